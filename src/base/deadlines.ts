@@ -1,0 +1,126 @@
+import { later, now, type Timer } from './time.js';
+
+/** Something that `Deadlines` can watch. The links live in the item, so watching allocates nothing. */
+export interface Timed {
+  deadline: number;
+  lane: Lane | undefined;
+  earlier: Timed | undefined;
+  later: Timed | undefined;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** Items with one time-out expire in order of arrival, so they share a list and a timer. */
+export interface Lane {
+  readonly timeoutMs: number;
+  first: Timed | undefined;
+  last: Timed | undefined;
+  timer: Timer | undefined;
+}
+
+/** Time-outs and abort signals for many items, each added and removed in constant time. Any item keeps the process alive. */
+export class Deadlines<T extends Timed> {
+  readonly #lanes = new Map<number, Lane>();
+  readonly #bySignal = new Map<AbortSignal, Set<T>>();
+  readonly #onTimeout: (item: T, timeoutMs: number) => void;
+  readonly #onAbort: (item: T, reason: unknown) => void;
+  /** The last lane used keeps its timer while empty: a lone caller would otherwise make one per call. */
+  #recent: Lane | undefined;
+
+  constructor(onTimeout: (item: T, timeoutMs: number) => void, onAbort: (item: T, reason: unknown) => void) {
+    this.#onTimeout = onTimeout;
+    this.#onAbort = onAbort;
+  }
+
+  add(item: T, timeoutMs: number): void {
+    const lane = this.#recent?.timeoutMs === timeoutMs ? this.#recent : this.#switchTo(timeoutMs);
+    // A whole number is stored in the item itself, not boxed.
+    item.deadline = Math.ceil(now() + timeoutMs);
+    item.lane = lane;
+    item.earlier = lane.last;
+    if (lane.last !== undefined) lane.last.later = item;
+    else {
+      lane.first = item;
+      (lane.timer ??= later(timeoutMs + 1, () => this.#expire(lane))).ref();
+    }
+    lane.last = item;
+    if (item.signal !== undefined) this.#listen(item, item.signal);
+  }
+
+  remove(item: T): void {
+    const { lane, earlier, later } = item;
+    if (lane === undefined) return;
+    if (earlier === undefined) lane.first = later;
+    else earlier.later = later;
+    if (later === undefined) lane.last = earlier;
+    else later.earlier = earlier;
+    item.lane = item.earlier = item.later = undefined;
+    if (lane.first === undefined) {
+      if (lane === this.#recent) lane.timer?.unref();
+      else this.#drop(lane);
+    }
+    if (item.signal !== undefined) this.#stopListening(item, item.signal);
+  }
+
+  items(): T[] {
+    const items: T[] = [];
+    for (const lane of this.#lanes.values()) {
+      for (let item = lane.first; item !== undefined; item = item.later) items.push(item as T);
+    }
+    return items;
+  }
+
+  /** Clears the timer that was kept for the next item. */
+  rest(): void {
+    if (this.#recent !== undefined && this.#recent.first === undefined) this.#drop(this.#recent);
+    this.#recent = undefined;
+  }
+
+  #switchTo(timeoutMs: number): Lane {
+    this.rest();
+    const lane = this.#lanes.get(timeoutMs) ?? { timeoutMs, first: undefined, last: undefined, timer: undefined };
+    this.#lanes.set(timeoutMs, lane);
+    this.#recent = lane;
+    return lane;
+  }
+
+  #drop(lane: Lane): void {
+    clearTimeout(lane.timer);
+    this.#lanes.delete(lane.timeoutMs);
+  }
+
+  #expire(lane: Lane): void {
+    const time = now();
+    while (lane.first !== undefined && lane.first.deadline <= time) {
+      const item = lane.first as T;
+      this.remove(item);
+      this.#onTimeout(item, lane.timeoutMs);
+    }
+    lane.timer = lane.first && later(lane.first.deadline - now(), () => this.#expire(lane)).ref();
+  }
+
+  // One listener per signal: Node warns above ten, and adds each in linear time.
+  #listen(item: T, signal: AbortSignal): void {
+    const items = this.#bySignal.get(signal);
+    if (items !== undefined) items.add(item);
+    else {
+      this.#bySignal.set(signal, new Set<T>().add(item));
+      signal.addEventListener('abort', this.#aborted);
+    }
+  }
+
+  #stopListening(item: T, signal: AbortSignal): void {
+    const items = this.#bySignal.get(signal);
+    if (items?.delete(item) && items.size === 0) {
+      this.#bySignal.delete(signal);
+      signal.removeEventListener('abort', this.#aborted);
+    }
+  }
+
+  readonly #aborted = (event: Event): void => {
+    const signal = event.target as AbortSignal;
+    for (const item of this.#bySignal.get(signal) ?? []) {
+      this.remove(item);
+      this.#onAbort(item, signal.reason);
+    }
+  };
+}

@@ -1,0 +1,167 @@
+import { resolve } from 'node:path';
+import { normalAddress } from './address.js';
+import { MillpondError, messageOf } from './errors.js';
+import type { ListSpec, MapSpec, NumberSpec, ObjectSpec, Spec, Table } from './spec.js';
+import { kindOf, quote, suggest } from './text.js';
+import { LONGEST_MS } from './time.js';
+
+export type KeyPath = readonly (string | number)[];
+
+export interface Problem {
+  readonly path: KeyPath;
+  readonly message: string;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function formatPath(path: KeyPath): string {
+  const steps = path.map((key) =>
+    typeof key === 'number' ? `[${key}]` : `.${/^[\w-]+$/.test(key) ? key : quote(key)}`,
+  );
+  return steps.join('').replace(/^\./, '');
+}
+
+/** Checks values against their specs, fills in defaults and gathers every problem. Its output passes a second check unchanged. */
+export class Checker {
+  readonly problems: Problem[] = [];
+  readonly #configFolder: string | undefined;
+
+  /** With a config file's folder, numbers and booleans may be text, null means absent, and paths are relative to it. */
+  constructor(configFolder?: string) {
+    this.#configFolder = configFolder;
+  }
+
+  report(path: KeyPath, message: string): undefined {
+    this.problems.push({ path, message });
+    return undefined;
+  }
+
+  check(spec: Spec, given: unknown, path: KeyPath): unknown {
+    const fromConfig = this.#configFolder !== undefined;
+    const value = given === undefined || (fromConfig && given === null) ? spec.default : given;
+    if (value === undefined) return spec.required ? this.report(path, `is required (${spec.help})`) : undefined;
+    const wrong = (expected: string): undefined => this.report(path, `must be ${expected}, not ${kindOf(value)}`);
+    switch (spec.kind) {
+      case 'integer':
+      case 'number':
+        return this.#number(spec, value, path);
+      case 'boolean':
+        return this.#boolean(value) ?? wrong('true or false');
+      case 'string':
+      case 'path':
+        if (typeof value !== 'string' || value === '') return wrong('text');
+        return spec.kind === 'path' ? resolve(this.#configFolder ?? '', value) : value;
+      case 'choice':
+        if (spec.choices.includes(value as string)) return value;
+        if (typeof value !== 'string') return wrong(`one of ${spec.choices.join(', ')}`);
+        return this.report(path, `must be one of ${spec.choices.join(', ')}${suggest(value, spec.choices)}`);
+      case 'address':
+        if (typeof value !== 'string' || value.trim() === '') return wrong('an address such as host:9090');
+        try {
+          return normalAddress(value, spec);
+        } catch (error) {
+          return this.report(path, messageOf(error));
+        }
+      case 'function':
+        return typeof value === 'function' ? value : wrong('a function');
+      case 'any':
+        return value;
+      case 'list':
+        return this.#list(spec, value, path);
+      case 'object':
+        return this.#object(spec, value, path);
+      case 'map':
+        return isRecord(value) ? this.#map(spec, value, path) : wrong('an object');
+    }
+  }
+
+  #boolean(value: unknown): boolean | undefined {
+    if (typeof value === 'boolean') return value;
+    if (this.#configFolder === undefined || typeof value !== 'string') return undefined;
+    if (/^(true|yes|on)$/i.test(value.trim())) return true;
+    return /^(false|no|off)$/i.test(value.trim()) ? false : undefined;
+  }
+
+  #number({ kind, min, max = LONGEST_MS, off }: NumberSpec, given: unknown, path: KeyPath): number | undefined {
+    if (off && (given === Infinity || given === 'off')) return Infinity;
+    const isText = this.#configFolder !== undefined && typeof given === 'string';
+    const value =
+      isText && /^\s*[+-]?\d+(_\d{3})*(\.\d+)?(e\+?\d+)?\s*$/i.test(given) ? Number(given.replaceAll('_', '')) : given;
+    const isNumber = typeof value === 'number';
+    if (isNumber && value >= min && value <= max && (kind === 'number' || Number.isInteger(value))) return value;
+    const range = max === LONGEST_MS && !(Number(value) > max) ? `of at least ${min}` : `from ${min} to ${max}`;
+    const expected = `a ${kind === 'integer' ? 'whole ' : ''}number ${range}${off ? ', or "off"' : ''}`;
+    return this.report(path, `must be ${expected}, not ${isNumber ? value : kindOf(value)}`);
+  }
+
+  #list(spec: ListSpec, value: unknown, path: KeyPath): unknown[] | undefined {
+    const items = typeof value === 'string' ? value.split(',').flatMap((item) => item.trim() || []) : [value].flat();
+    if (spec.nonEmpty && items.length === 0) return this.report(path, 'must not be empty');
+    return items.map((item, index) => this.check({ ...spec.items, required: true }, item, [...path, index]));
+  }
+
+  #object(spec: ObjectSpec, value: unknown, path: KeyPath): unknown {
+    const switchedOn = spec.orBoolean ? this.#boolean(value) : undefined;
+    if (switchedOn !== undefined) return switchedOn ? this.fields(spec.fields, {}, path) : undefined;
+    const isShort = spec.shorthand !== undefined && typeof value === 'string';
+    return this.fields(spec.fields, isShort ? { [spec.shorthand as string]: value } : value, path);
+  }
+
+  #map(spec: MapSpec, value: Record<string, unknown>, path: KeyPath): Record<string, unknown> {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [
+        this.check(spec.keys, key, [...path, key]),
+        this.check({ ...spec.values, required: true }, item, [...path, key]),
+      ]),
+    );
+  }
+
+  fields(table: Table, value: unknown, path: KeyPath): Record<string, unknown> | undefined {
+    if (!isRecord(value)) return this.report(path, `must be an object, not ${kindOf(value)}`);
+    for (const key of Object.keys(value)) {
+      if (!Object.hasOwn(table, key))
+        this.report([...path, key], `is not an option${suggest(key, Object.keys(table))}`);
+    }
+    const checked: Record<string, unknown> = {};
+    for (const [key, spec] of Object.entries(table)) {
+      const field = this.check(spec, value[key], [...path, key]);
+      if (field !== undefined) checked[key] = field;
+    }
+    for (const [key, spec] of Object.entries(table)) {
+      if (!('atMost' in spec) || spec.atMost === undefined) continue;
+      const [own, bound] = [checked[key] as number, checked[spec.atMost] as number];
+      if (own > bound) this.report([...path, key], `must not exceed ${spec.atMost} (${own} is above ${bound})`);
+    }
+    return checked;
+  }
+}
+
+/** Returns the options with their defaults, or throws `INVALID_OPTION` naming every problem. */
+export function checkOptions<T>(subject: string, table: Table, options: unknown): T {
+  const checker = new Checker();
+  const checked = checker.fields(table, options, []);
+  if (checker.problems.length === 0) return checked as T;
+  const problems = checker.problems.map(({ path, message }) => `${formatPath(path) || 'the options'}: ${message}`);
+  throw new MillpondError('INVALID_OPTION', `${subject}: ${problems.join('\n  ')}`);
+}
+
+/** How long one caller will wait, and how it can give up. */
+export interface CallOptions {
+  /** An abort rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+  timeoutMs?: number | undefined;
+}
+
+/** The check that runs on every call, so it reads no table. Throws the reason of a signal that has already aborted. */
+export function checkCallOptions({ signal, timeoutMs }: CallOptions): void {
+  if (timeoutMs !== undefined && !(typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_MS)) {
+    throw new MillpondError('INVALID_OPTION', `timeoutMs: must be a number from 0 to ${LONGEST_MS}`);
+  }
+  if (signal === undefined) return;
+  if (typeof signal?.addEventListener !== 'function') {
+    throw new MillpondError('INVALID_OPTION', `signal: must be an AbortSignal, not ${kindOf(signal)}`);
+  }
+  if (signal.aborted) throw signal.reason;
+}

@@ -1,0 +1,84 @@
+import { now } from '../base/time.js';
+import type { Loan } from '../pool/loan.js';
+import type { Request } from '../pool/queue.js';
+import type { Member } from './member.js';
+
+/** Differences below this are the event loop's noise, not the nodes'. */
+const NOISE_MS = 1;
+/** Nodes within this factor of the fastest count as equal, so that they share the load. */
+const TOLERANCE = 2;
+/** A slow node that has been passed over for this long, and this many callers, is measured again. */
+const RETRY_AFTER_MS = 1000;
+const RETRY_AFTER_CALLERS = 500;
+/** A probe is kept for a repeatable call if one was seen within this many callers. */
+const REPEATABLE_WITHIN_CALLERS = 100;
+
+/** Sends each caller to the node likely to answer soonest. */
+export class Chooser<T> {
+  #served = 0;
+  #repeatableAt = -Infinity;
+
+  take(members: readonly Member<T>[], request: Request, since: number | undefined): Loan<T> | undefined {
+    let anyReady = false;
+    let allAside = true;
+    for (const { pool, health } of members) {
+      anyReady ||= pool.hasHeadroom || pool.ready(request) !== undefined;
+      allAside &&= health.aside;
+    }
+    if (!anyReady) return undefined;
+    if (request.repeatable) this.#repeatableAt = this.#served;
+    const mayProbe = request.repeatable || this.#served - this.#repeatableAt > REPEATABLE_WITHIN_CALLERS;
+    const time = now();
+    let fastest = Infinity;
+    for (const member of members) if (!member.health.aside) fastest = Math.min(fastest, this.#latency(member, time));
+
+    let chosen: Member<T> | undefined;
+    let chosenCost = Infinity;
+    let unready: Member<T> | undefined;
+    let unreadyCost = Infinity;
+    for (const member of members) {
+      const { pool, health } = member;
+      let cost = pool.leases + 1;
+      if (!allAside) {
+        if (health.aside ? !(health.probeDue && mayProbe && !pool.down) : pool.leases >= health.allowance) continue;
+        const slowness = this.#latency(member, time) / fastest;
+        // Squared, or a slow node would still get a steady share of callers who could have been served sooner.
+        cost = health.aside ? 0 : slowness < TOLERANCE ? cost : cost * slowness * slowness;
+      }
+      // Among equals, the one that has waited longest for a turn.
+      cost += member.chosenAt / (this.#served + 1) / 2;
+      // Callers who asked for this very node, and came first, go first.
+      if (pool.queue.first !== undefined && pool.queue.first.since <= (since ?? Infinity)) continue;
+      if (cost < chosenCost && pool.ready(request) !== undefined) [chosen, chosenCost] = [member, cost];
+      else if (cost < unreadyCost && cost < chosenCost && pool.hasHeadroom) [unready, unreadyCost] = [member, cost];
+    }
+    const loan = chosen === undefined ? undefined : this.#lend(chosen, request, since, time);
+    // Connecting holds up nobody: the better node gets ready for a later caller.
+    if (unreadyCost < chosenCost && (loan !== undefined || unready?.health.aside)) unready?.pool.prepareSpare();
+    return loan;
+  }
+
+  #lend(member: Member<T>, request: Request, since: number | undefined, time: number): Loan<T> | undefined {
+    const { pool, health } = member;
+    const wasFree = pool.leases === 0;
+    const loan = pool.take(request, since);
+    if (loan === undefined) return undefined;
+    if (wasFree) {
+      if (this.#isForgotten(member, time)) health.latencyMs = 0;
+      member.progressAt = time;
+    }
+    member.chosenAt = ++this.#served;
+    if (health.probeDue) [health.probeDue, member.probe] = [false, loan];
+    return loan;
+  }
+
+  #isForgotten(member: Member<T>, time: number): boolean {
+    return time - member.progressAt > RETRY_AFTER_MS && this.#served - member.chosenAt > RETRY_AFTER_CALLERS;
+  }
+
+  /** A node that sits on its leases is at least as slow as its silence is long. */
+  #latency(member: Member<T>, time: number): number {
+    if (member.pool.leases > 0) return Math.max(member.health.latencyMs, time - member.progressAt) + NOISE_MS;
+    return (this.#isForgotten(member, time) ? 0 : member.health.latencyMs) + NOISE_MS;
+  }
+}

@@ -1,0 +1,36 @@
+import type { AcquireOptions, CreateContext, Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
+import type { Nodes } from './options.js';
+
+export interface NodeStats extends PoolStats {
+  /** The node's address. */
+  node: string;
+  /** It gets no callers but probes, unless all nodes are set aside. */
+  setAside: boolean;
+}
+
+/** Sums over the nodes. `down` means that all of them are. */
+export interface ClusterStats extends PoolStats {
+  nodes: NodeStats[];
+}
+
+export type ClusterHooks<T> = Hooks<T, CreateContext & { readonly node: string }>;
+
+export interface ClusterAcquireOptions extends AcquireOptions {
+  /** Borrows from this node alone. */
+  node?: string | undefined;
+}
+
+/** Many nodes as one pool. Bounds are per node. */
+export interface Cluster<T> extends Pool<T, ClusterAcquireOptions, ClusterStats> {
+  /** Changes the nodes live. Removed ones finish the work that they have. */
+  setNodes(nodes: Nodes): void;
+}
+
+export interface ServiceStats extends ClusterStats {
+  calls: number;
+  failedCalls: number;
+  queuedBytes: number;
+}
+
+/** What every driver's client has, beside its own calls. */
+export interface Service extends Managed<ServiceStats> {}

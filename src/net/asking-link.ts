@@ -1,0 +1,27 @@
+import { MillpondError } from '../base/errors.js';
+import type { Errand } from './calls.js';
+import { type Exchange, Link } from './link.js';
+
+interface Question<Reply> extends Exchange {
+  answer(reply: Reply): void;
+}
+
+/** A link whose replies come as promises, for protocols that carry many requests at once and ignore late replies. */
+export class AskingLink<Reply> extends Link<Question<Reply>> {
+  /** Rejects if the link ends, or if the errand's callers go first. */
+  ask(id: number, bytes: Uint8Array, errand?: Errand): Promise<Reply> {
+    return new Promise((answer, fail) => {
+      if (this.failure !== undefined)
+        throw new MillpondError('CONNECTION_LOST', this.failure.message, { cause: this.failure });
+      this.request(id, bytes, { answer, fail });
+      if (errand === undefined) return;
+      errand.onAbandon = (error) => {
+        if (this.take(id) !== undefined) fail(error);
+      };
+    });
+  }
+
+  answer(id: number, reply: Reply): void {
+    this.take(id)?.answer(reply);
+  }
+}

@@ -1,0 +1,76 @@
+import { lookup } from 'node:dns';
+import { readFile } from 'node:fs/promises';
+import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import type { ConnectionOptions } from 'node:tls';
+import { parseAddress } from '../base/address.js';
+import type { TlsOptions } from './tls-options.js';
+
+const KEEPALIVE_AFTER_MS = 30_000;
+/** Node's own 250 ms gives up on a distant server that was about to answer. */
+const NEXT_ADDRESS_AFTER_MS = 1000;
+
+const turns = new Map<string, number>();
+
+/** Resolves a name anew, and starts from its next address each time. Node falls back on the others. */
+function rotatingLookup(address: string): LookupFunction {
+  return (host, options, done) =>
+    lookup(host, { ...options, all: true }, (error, found) => {
+      if (error) return done(error, []);
+      const turn = turns.get(address) ?? 0;
+      turns.set(address, turn + 1);
+      // Sorted, because a name server may itself rotate its answers.
+      const sorted = found.toSorted((a, b) => a.family - b.family || (a.address < b.address ? -1 : 1));
+      done(null, [...sorted.splice(turn % sorted.length), ...sorted]);
+    });
+}
+
+export async function readTlsFiles({ caFile, certFile, keyFile, ...options }: TlsOptions): Promise<ConnectionOptions> {
+  if (caFile !== undefined) options.ca = await readFile(caFile);
+  if (certFile !== undefined) options.cert = await readFile(certFile);
+  if (keyFile !== undefined) options.key = await readFile(keyFile);
+  return options;
+}
+
+/** Resolves on the socket's event. From now on an abort destroys the socket, and its errors cannot go unhandled. */
+function reach<S extends Socket>(socket: S, event: string, signal: AbortSignal): Promise<S> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => void socket.destroy(signal.reason);
+    socket
+      .unref()
+      .on('error', reject)
+      .once(event, () => resolve(socket));
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort, { once: true });
+  });
+}
+
+/**
+ * Opens a socket that does not keep the process alive. `signal` is the one that the pool gives `create`:
+ * it never aborts once `create` has succeeded, so it also cuts short a driver's own handshake.
+ */
+export async function dial(address: string, signal: AbortSignal, tls?: TlsOptions): Promise<Socket> {
+  const endpoint = parseAddress(address);
+  const tlsOptions = tls && (await readTlsFiles(tls));
+  const connecting = connect({
+    ...endpoint,
+    lookup: rotatingLookup(address),
+    autoSelectFamily: true,
+    autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_AFTER_MS,
+  });
+  const socket = await reach(connecting, 'connect', signal);
+  socket.setNoDelay(true).setKeepAlive(true, KEEPALIVE_AFTER_MS);
+  if (tlsOptions === undefined) return socket;
+  try {
+    const host = 'host' in endpoint ? endpoint.host : 'localhost';
+    const secure = (await import('node:tls')).connect({
+      host,
+      servername: isIP(host) ? undefined : host,
+      ...tlsOptions,
+      socket,
+    });
+    return await reach(secure, 'secureConnect', signal);
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+}

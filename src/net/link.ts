@@ -1,0 +1,107 @@
+import type { Duplex } from 'node:stream';
+import { MillpondError, messageOf } from '../base/errors.js';
+import type { Splitter } from './frames.js';
+
+/** A request that waits for its reply. */
+export interface Exchange {
+  /** The link ended first. The error says that the request may have run. */
+  fail(error: MillpondError): void;
+}
+
+/** Above this, copying writes together costs more than it saves. */
+const JOIN_BELOW_BYTES = 64 * 1024;
+
+/** One socket and the requests in flight on it. However it ends, each of them hears of it once. */
+export class Link<E extends Exchange> {
+  readonly node: string;
+  /** Why the link ended; undefined while it works. */
+  failure: MillpondError | undefined;
+  readonly #socket: Duplex;
+  readonly #onEnd: (failure: MillpondError) => void;
+  readonly #inFlight = new Map<number, E>();
+  #outgoing: Uint8Array[] = [];
+  #outgoingBytes = 0;
+
+  /** A throw from `splitter` ends the link. `onEnd` runs before the requests fail, so that no retry lands here. */
+  constructor(socket: Duplex, node: string, splitter: Splitter, onEnd: (failure: MillpondError) => void) {
+    this.#socket = socket;
+    this.node = node;
+    this.#onEnd = onEnd;
+    socket.on('data', (chunk: Buffer) => {
+      try {
+        if (this.failure === undefined) splitter.push(chunk);
+      } catch (cause) {
+        this.#end('PROTOCOL_ERROR', `bad reply from ${node}: ${messageOf(cause)}`, cause);
+      }
+    });
+    const closed = (): void => this.destroy('the server closed it');
+    socket.on('error', (cause) => this.destroy(messageOf(cause), cause));
+    socket.on('end', closed).on('close', closed);
+    if (socket.destroyed) process.nextTick(closed);
+  }
+
+  get inFlight(): number {
+    return this.#inFlight.size;
+  }
+
+  /** Sends a request whose reply will carry `id`. The link must not have failed, and the bytes must not change. */
+  request(id: number, bytes: Uint8Array, exchange: E): void {
+    this.write(bytes);
+    this.#inFlight.set(id, exchange);
+  }
+
+  /** Removes a request: its reply has come, or is no longer wanted. */
+  take(id: number): E | undefined {
+    const exchange = this.#inFlight.get(id);
+    this.#inFlight.delete(id);
+    return exchange;
+  }
+
+  /** On a quiet link the bytes leave at once; on a busy one, the writes of one tick share a system call. */
+  write(bytes: Uint8Array): void {
+    if (this.#outgoing.length === 0) {
+      if (this.#inFlight.size === 0) return void this.#socket.write(bytes);
+      process.nextTick(this.#flush);
+    }
+    this.#outgoing.push(bytes);
+    this.#outgoingBytes += bytes.length;
+  }
+
+  /** Sends what is unsent and any last bytes, then closes. Resolves when the socket has gone. */
+  async close(lastBytes?: Uint8Array): Promise<void> {
+    if (this.failure === undefined && this.#socket.writableLength === 0) {
+      if (lastBytes !== undefined) this.#outgoing.push(lastBytes);
+      const last = Buffer.concat(this.#outgoing.splice(0));
+      this.#outgoingBytes = 0;
+      // One turn, not until flushed: a server that has stopped reading must not hold up closing.
+      this.#socket.end(last);
+      await new Promise(setImmediate);
+    }
+    this.destroy('it was closed from this side');
+  }
+
+  destroy(why: string, cause?: unknown): void {
+    this.#end('CONNECTION_LOST', `lost the connection to ${this.node}: ${why}`, cause);
+  }
+
+  #end(code: 'CONNECTION_LOST' | 'PROTOCOL_ERROR', message: string, cause: unknown): void {
+    if (this.failure !== undefined) return;
+    const failure = new MillpondError(code, message, { cause, mayHaveRun: true });
+    this.failure = failure;
+    this.#socket.destroy();
+    this.#onEnd(failure);
+    for (const id of this.#inFlight.keys()) this.take(id)?.fail(failure);
+  }
+
+  readonly #flush = (): void => {
+    const chunks = this.#outgoing;
+    const total = this.#outgoingBytes;
+    this.#outgoing = [];
+    this.#outgoingBytes = 0;
+    if (!this.#socket.writable) return;
+    if (chunks.length > 1 && total < JOIN_BELOW_BYTES) return void this.#socket.write(Buffer.concat(chunks, total));
+    this.#socket.cork();
+    for (const chunk of chunks) this.#socket.write(chunk);
+    this.#socket.uncork();
+  };
+}
