@@ -123,7 +123,7 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
   }
 
   clear(): void {
-    for (const { pool } of this.members) pool.clear();
+    for (const { pool } of [...this.members, ...this.#leaving]) pool.clear();
   }
 
   watch(): () => void {
