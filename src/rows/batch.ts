@@ -1,0 +1,86 @@
+import { MillpondError } from '../base/errors.js';
+import type { Call, Errand } from '../net/calls.js';
+import type { QueuedRow } from './write.js';
+
+/** Thrown through a store's `send` when a batch must be made again. Being permanent, it is not retried. */
+export const SPOILT = new MillpondError('LEASE_ENDED', 'a caller left before its row was sent', { permanent: true });
+
+/** The rows of one request, as the errand of all their callers. */
+export class Batch<Op = unknown> implements Errand {
+  /** In the order in which the request took them. */
+  readonly rows: QueuedRow<Op>[] = [];
+  onAbandon: ((error: unknown) => void) | undefined = undefined;
+  /** An attempt ended with its outcome unknown. From then on the rows are never regrouped. */
+  inDoubt = false;
+  readonly #onDelay: (error: unknown) => void;
+  #live = 0;
+  #onWire = false;
+  #spoilt = false;
+
+  constructor(onDelay: (error: unknown) => void) {
+    this.#onDelay = onDelay;
+  }
+
+  get done(): boolean {
+    return this.#live === 0;
+  }
+
+  add(row: QueuedRow<Op>): void {
+    row.batch = this;
+    this.rows.push(row);
+    this.#live++;
+  }
+
+  remainingMs(): number {
+    let last: Call | undefined;
+    for (const { write } of this.rows) {
+      if (!write.call.done && (last === undefined || write.call.deadline > last.deadline)) last = write.call;
+    }
+    return last?.remainingMs() ?? 0;
+  }
+
+  /** Throws if a caller has been told that its row did not run, and the request still holds that row. */
+  sent(node: string): void {
+    if (this.#spoilt && !this.inDoubt) throw SPOILT;
+    this.#onWire = true;
+    this.#eachCall((call) => call.sent(node));
+  }
+
+  requeued(error: unknown): void {
+    if (error instanceof MillpondError && error.mayHaveRun) this.inDoubt = true;
+    this.#onWire = false;
+    this.#eachCall((call) => call.requeued(error));
+    this.#onDelay(error);
+  }
+
+  /** Settles one row as written. The caller of a single row gets `result`. */
+  succeed(position: number, result?: unknown): void {
+    const row = this.#take(position);
+    row?.write.succeed(row, result);
+  }
+
+  /** Settles one row as refused for a fault of its own. */
+  fail(position: number, error: unknown, ownFault = true): void {
+    const row = this.#take(position);
+    row?.write.fail(row, error, ownFault);
+  }
+
+  left(error: unknown): void {
+    if (!this.#onWire) this.#spoilt = true;
+    if (--this.#live === 0) this.onAbandon?.(error);
+  }
+
+  #take(position: number): QueuedRow<Op> | undefined {
+    const row = this.rows[position];
+    if (row === undefined || row.settled) return undefined;
+    this.#live--;
+    return row;
+  }
+
+  #eachCall(tell: (call: Call) => void): void {
+    let previous: Call | undefined;
+    for (const { write, settled } of this.rows) {
+      if (!settled && write.call !== previous) tell((previous = write.call));
+    }
+  }
+}

@@ -1,0 +1,165 @@
+import { hasCode, MillpondError } from '../base/errors.js';
+import { detached } from '../base/time.js';
+import type { Errand } from '../net/calls.js';
+
+const MOST_SCHEMAS = 100_000;
+
+/** How a store reads schemas. A schema is whatever it needs to encode and route a row. */
+export interface SchemaSource<Schema> {
+  /** Asks the server, with retries. Rejects with `UNKNOWN_TABLE` if there is none. */
+  fetch(name: string, errand: Errand): Promise<Schema>;
+  /** Whether a new look changes nothing. The cache then keeps the object that it had. */
+  same(old: Schema, fresh: Schema): boolean;
+  /** Whether the server refused a request, without running it, in a way that a newer schema may cure. */
+  isStale(error: unknown): boolean;
+}
+
+/** A schema, and the cache's clock when the look that last confirmed it began. */
+export interface Known<Schema> {
+  readonly schema: Schema;
+  stamp: number;
+}
+
+interface Asker<Schema> {
+  readonly errand: Errand;
+  readonly since: number;
+  resolve(schema: Schema): void;
+  reject(error: unknown): void;
+}
+
+/** The error as it concerns a call that only waited for the request that failed. */
+export function notRun(error: unknown): unknown {
+  if (!(error instanceof MillpondError && error.mayHaveRun)) return error;
+  return new MillpondError(error.code, error.message, { ...(error as object), cause: error.cause, mayHaveRun: false });
+}
+
+/** The fetch of one schema, on behalf of everyone who waits for it. */
+class Look<Schema> implements Errand {
+  readonly askers = new Set<Asker<Schema>>();
+  onAbandon: ((error: unknown) => void) | undefined = undefined;
+  /** Stays set once all have left, so that an abandoned fetch never comes back to life. */
+  done = false;
+
+  remainingMs(): number {
+    let longest = 0;
+    for (const { errand } of this.askers) longest = Math.max(longest, errand.remainingMs());
+    return longest;
+  }
+
+  /** The askers' own requests have not gone out. */
+  sent(): void {}
+
+  requeued(error: unknown): void {
+    const cause = notRun(error);
+    for (const { errand } of this.askers) errand.requeued(cause);
+  }
+}
+
+/** Whether the arguments did not suit the schema, which may be the schema's fault. */
+export function isMisfit(error: unknown): boolean {
+  return hasCode(error, 'UNKNOWN_COLUMN') || hasCode(error, 'INVALID_VALUE');
+}
+
+/** Schemas by name. However many callers need one, it is fetched once. */
+export class SchemaCache<Schema> {
+  /** Rises with each fetch. A schema stamped above the value read at a call's start was fetched after it. */
+  clock = 0;
+  readonly source: SchemaSource<Schema>;
+  readonly #known = new Map<string, Known<Schema>>();
+  readonly #looks = new Map<string, Look<Schema>>();
+
+  constructor(source: SchemaSource<Schema>) {
+    this.source = source;
+  }
+
+  peek(name: string): Known<Schema> | undefined {
+    return this.#known.get(name);
+  }
+
+  forget(name: string): void {
+    this.#known.delete(name);
+  }
+
+  /** A schema whose fetch began after the clock read `since`; by default, after now. */
+  fresh(name: string, errand: Errand, since: number = this.clock): Promise<Schema> {
+    const known = this.#known.get(name);
+    if (known !== undefined && known.stamp > since) return Promise.resolve(known.schema);
+    const look = this.#looks.get(name) ?? this.#begin(name);
+    return new Promise((resolve, reject) => {
+      const asker = { errand, since, resolve, reject };
+      look.askers.add(asker);
+      errand.onAbandon = (error) => {
+        if (!look.askers.delete(asker)) return;
+        reject(error);
+        if (look.askers.size > 0) return;
+        this.#end(name, look);
+        look.onAbandon?.(error);
+      };
+    });
+  }
+
+  /** Runs `work` with the cached schema, and again if it fails in a way that a changed schema explains. */
+  async use<R>(name: string, errand: Errand, work: (schema: Schema) => R | Promise<R>): Promise<R> {
+    const began = this.clock;
+    let schema = this.#known.get(name)?.schema ?? (await this.fresh(name, errand));
+    for (;;) {
+      const tried = this.clock;
+      try {
+        return await work(schema);
+      } catch (error) {
+        const stale = this.source.isStale(error);
+        if (errand.done || !(stale || isMisfit(error))) throw error;
+        errand.requeued(error);
+        const next = await this.fresh(name, errand, stale ? tried : began);
+        if (next === schema) throw error;
+        schema = next;
+      }
+    }
+  }
+
+  #begin(name: string): Look<Schema> {
+    const look = new Look<Schema>();
+    this.#looks.set(name, look);
+    // On the next tick, so that one fetch is fresh for all the callers of this one.
+    detached(() => process.nextTick(() => void this.#serve(name, look)));
+    return look;
+  }
+
+  #end(name: string, look: Look<Schema>): void {
+    if (!look.done) this.#looks.delete(name);
+    look.done = true;
+  }
+
+  async #serve(name: string, look: Look<Schema>): Promise<void> {
+    while (look.askers.size > 0) {
+      const stamp = ++this.clock;
+      let settle: (asker: Asker<Schema>) => void;
+      try {
+        const schema = this.#learn(name, await this.source.fetch(name, look), stamp);
+        settle = (asker) => asker.resolve(schema);
+      } catch (error) {
+        if (hasCode(error, 'UNKNOWN_TABLE')) this.forget(name);
+        settle = (asker) => asker.reject(notRun(error));
+      }
+      for (const asker of look.askers) if (asker.since < stamp && look.askers.delete(asker)) settle(asker);
+    }
+    this.#end(name, look);
+  }
+
+  #learn(name: string, schema: Schema, stamp: number): Schema {
+    const known = this.#known.get(name);
+    if (known !== undefined && (known.stamp > stamp || this.source.same(known.schema, schema))) {
+      known.stamp = Math.max(known.stamp, stamp);
+      return known.schema;
+    }
+    // The oldest go, many at a time: finding the first key of a Map is slow after many deletions.
+    if (this.#known.size >= MOST_SCHEMAS) {
+      for (const oldest of this.#known.keys()) {
+        if (this.#known.size <= MOST_SCHEMAS * 0.9) break;
+        this.#known.delete(oldest);
+      }
+    }
+    this.#known.set(name, { schema, stamp });
+    return schema;
+  }
+}
