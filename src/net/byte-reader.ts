@@ -19,10 +19,7 @@ export class ByteReader {
   /** Passes over `count` bytes and returns where they begin. */
   advance(count: number): number {
     const { at } = this;
-    if (!(count >= 0 && count <= this.end - at)) {
-      const message = `the reply claims ${count} bytes where ${this.end - at} remain`;
-      throw new MillpondError('PROTOCOL_ERROR', message, { mayHaveRun: true });
-    }
+    if (!(count >= 0 && count <= this.end - at)) this.overrun(count);
     this.at = at + count;
     return at;
   }
@@ -38,5 +35,10 @@ export class ByteReader {
   /** A copy, so that keeping the value does not keep the whole reply. */
   copy(count: number): Buffer {
     return Buffer.from(this.bytes.subarray(this.advance(count), this.at));
+  }
+
+  protected overrun(count: number): never {
+    const message = `the reply claims ${count} bytes where ${this.remaining} remain`;
+    throw new MillpondError('PROTOCOL_ERROR', message, { mayHaveRun: true });
   }
 }

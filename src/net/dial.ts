@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns';
 import { readFile } from 'node:fs/promises';
-import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { connect, isIP, type LookupFunction, type OnReadOpts, type Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import { parseAddress } from '../base/address.js';
 import type { TlsOptions } from './tls-options.js';
@@ -8,6 +8,15 @@ import type { TlsOptions } from './tls-options.js';
 const KEEPALIVE_AFTER_MS = 30_000;
 /** Node's own 250 ms gives up on a distant server that was about to answer. */
 const NEXT_ADDRESS_AFTER_MS = 1000;
+
+export const SHARED_READ_BYTES = 256 * 1024;
+
+export interface DialOptions {
+  /** Reads into one buffer for all sockets, which saves an allocation a read. A chunk is good only during its event. */
+  sharedReads?: boolean;
+}
+
+let sharedBuffer: Buffer | undefined;
 
 const turns = new Map<string, number>();
 
@@ -22,6 +31,17 @@ function rotatingLookup(address: string): LookupFunction {
       const sorted = found.toSorted((a, b) => a.family - b.family || (a.address < b.address ? -1 : 1));
       done(null, [...sorted.splice(turn % sorted.length), ...sorted]);
     });
+}
+
+function sharedReading(onChunk: (chunk: Buffer) => void): OnReadOpts {
+  const buffer = (sharedBuffer ??= Buffer.allocUnsafeSlow(SHARED_READ_BYTES));
+  return {
+    buffer,
+    callback(count) {
+      onChunk(buffer.subarray(0, count));
+      return true;
+    },
+  };
 }
 
 export async function readTlsFiles({ caFile, certFile, keyFile, ...options }: TlsOptions): Promise<ConnectionOptions> {
@@ -48,12 +68,18 @@ function reach<S extends Socket>(socket: S, event: string, signal: AbortSignal):
  * Opens a socket that does not keep the process alive. `signal` is the one that the pool gives `create`:
  * it never aborts once `create` has succeeded, so it also cuts short a driver's own handshake.
  */
-export async function dial(address: string, signal: AbortSignal, tls?: TlsOptions): Promise<Socket> {
+export async function dial(
+  address: string,
+  signal: AbortSignal,
+  tls?: TlsOptions,
+  { sharedReads }: DialOptions = {},
+): Promise<Socket> {
   const endpoint = parseAddress(address);
   const tlsOptions = tls && (await readTlsFiles(tls));
-  const connecting = connect({
+  const connecting: Socket = connect({
     ...endpoint,
     lookup: rotatingLookup(address),
+    onread: sharedReads && !tls ? sharedReading((chunk) => connecting.emit('data', chunk)) : undefined,
     autoSelectFamily: true,
     autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_AFTER_MS,
   });

@@ -1,3 +1,5 @@
+import { Gatherer } from './gatherer.js';
+
 /** How a protocol's messages are laid end to end. */
 export interface Framing {
   /** Bytes needed to learn a frame's length. */
@@ -11,15 +13,15 @@ export interface Splitter {
   push(chunk: Buffer): void;
 }
 
-/** Given one whole message, as a range of a buffer that is never overwritten. */
+/** Given one whole message, as a range of a buffer that is never overwritten unless the socket has `sharedReads`. */
 export type OnMessage = (bytes: Buffer, start: number, end: number) => void;
 
-/** Cuts a stream into frames. One that spans chunks is copied once, when all of it has arrived. */
+/** Cuts a stream into frames. Only one that spans chunks is copied, and no chunk is kept. */
 export class Frames implements Splitter {
   readonly #framing: Framing;
   readonly #onFrame: OnMessage;
-  #held: Buffer[] = [];
-  #heldBytes = 0;
+  readonly #held = new Gatherer();
+  /** The length of the held frame, or of its header until that is whole. */
   #neededBytes = 0;
 
   constructor(framing: Framing, onFrame: OnMessage) {
@@ -28,27 +30,33 @@ export class Frames implements Splitter {
   }
 
   push(chunk: Buffer): void {
-    let bytes = chunk;
-    if (this.#heldBytes > 0) {
-      this.#held.push(chunk);
-      this.#heldBytes += chunk.length;
-      if (this.#heldBytes < this.#neededBytes) return;
-      bytes = Buffer.concat(this.#held, this.#heldBytes);
-      this.#held = [];
-      this.#heldBytes = 0;
-    }
     const { headerBytes } = this.#framing;
-    for (let start = 0; start < bytes.length; ) {
-      const available = bytes.length - start;
-      const needed = available < headerBytes ? headerBytes : this.#framing.lengthAt(bytes, start);
+    for (let start = this.#held.length > 0 ? this.#goOn(chunk) : 0; start < chunk.length; ) {
+      const available = chunk.length - start;
+      const needed = available < headerBytes ? headerBytes : this.#framing.lengthAt(chunk, start);
       if (available < needed) {
-        this.#held.push(bytes.subarray(start));
-        this.#heldBytes = available;
         this.#neededBytes = needed;
-        return;
+        return this.#held.add(chunk.subarray(start), needed);
       }
-      this.#onFrame(bytes, start, start + needed);
+      this.#onFrame(chunk, start, start + needed);
       start += needed;
+    }
+  }
+
+  /** Adds to the held frame, and returns how much of the chunk that took. */
+  #goOn(chunk: Buffer): number {
+    const held = this.#held;
+    for (let taken = 0; ; ) {
+      const piece = chunk.subarray(taken, taken + this.#neededBytes - held.length);
+      held.add(piece, this.#neededBytes);
+      taken += piece.length;
+      if (held.length < this.#neededBytes) return taken;
+      const frame = held.view();
+      this.#neededBytes = this.#framing.lengthAt(frame, 0);
+      if (this.#neededBytes > frame.length) continue;
+      held.clear();
+      this.#onFrame(frame, 0, frame.length);
+      return taken;
     }
   }
 }

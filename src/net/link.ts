@@ -4,7 +4,7 @@ import type { Splitter } from './frames.js';
 
 /** A request that waits for its reply. */
 export interface Exchange {
-  /** The link ended first. The error says that the request may have run. */
+  /** The link ended first. The error says whether the request may have run: not if none of it left this process. */
   fail(error: MillpondError): void;
 }
 
@@ -21,6 +21,9 @@ export class Link<E extends Exchange> {
   readonly #inFlight = new Map<number, E>();
   #outgoing: Uint8Array[] = [];
   #outgoingBytes = 0;
+  #onWritten: (() => void)[] = [];
+  /** Requests that wait in `#outgoing`, or whose write was refused outright. */
+  #unsent: number[] = [];
 
   /** A throw from `splitter` ends the link. `onEnd` runs before the requests fail, so that no retry lands here. */
   constructor(socket: Duplex, node: string, splitter: Splitter, onEnd: (failure: MillpondError) => void) {
@@ -45,8 +48,9 @@ export class Link<E extends Exchange> {
   }
 
   /** Sends a request whose reply will carry `id`. The link must not have failed, and the bytes must not change. */
-  request(id: number, bytes: Uint8Array, exchange: E): void {
-    this.write(bytes);
+  request(id: number, bytes: Uint8Array, exchange: E, onWritten?: () => void): void {
+    this.write(bytes, onWritten);
+    if (this.#outgoing.length > 0 || this.#socket.errored) this.#unsent.push(id);
     this.#inFlight.set(id, exchange);
   }
 
@@ -57,14 +61,18 @@ export class Link<E extends Exchange> {
     return exchange;
   }
 
-  /** On a quiet link the bytes leave at once; on a busy one, the writes of one tick share a system call. */
-  write(bytes: Uint8Array): void {
+  /**
+   * On a quiet link the bytes leave at once; on a busy one, the writes of one tick share a system call.
+   * `onWritten` is called if and when the operating system has taken them all.
+   */
+  write(bytes: Uint8Array, onWritten?: () => void): void {
     if (this.#outgoing.length === 0) {
-      if (this.#inFlight.size === 0) return void this.#socket.write(bytes);
+      if (this.#inFlight.size === 0) return void this.#socket.write(bytes, onWritten && this.#ifWritten([onWritten]));
       process.nextTick(this.#flush);
     }
     this.#outgoing.push(bytes);
     this.#outgoingBytes += bytes.length;
+    if (onWritten !== undefined) this.#onWritten.push(onWritten);
   }
 
   /** Sends what is unsent and any last bytes, then closes. Resolves when the socket has gone. */
@@ -73,6 +81,7 @@ export class Link<E extends Exchange> {
       if (lastBytes !== undefined) this.#outgoing.push(lastBytes);
       const last = Buffer.concat(this.#outgoing.splice(0));
       this.#outgoingBytes = 0;
+      this.#unsent = [];
       // One turn, not until flushed: a server that has stopped reading must not hold up closing.
       this.#socket.end(last);
       await new Promise(setImmediate);
@@ -90,7 +99,15 @@ export class Link<E extends Exchange> {
     this.failure = failure;
     this.#socket.destroy();
     this.#onEnd(failure);
+    for (const id of this.#unsent) this.take(id)?.fail(new MillpondError('CONNECTION_LOST', message, { cause }));
     for (const id of this.#inFlight.keys()) this.take(id)?.fail(failure);
+  }
+
+  #ifWritten(callbacks: (() => void)[]): (error?: Error | null) => void {
+    return (error) => {
+      // Node reports no error for a write that was cut short by destroying the socket.
+      if (!error && !this.#socket.destroyed) for (const callback of callbacks) callback();
+    };
   }
 
   readonly #flush = (): void => {
@@ -99,9 +116,11 @@ export class Link<E extends Exchange> {
     this.#outgoing = [];
     this.#outgoingBytes = 0;
     if (!this.#socket.writable) return;
-    if (chunks.length > 1 && total < JOIN_BELOW_BYTES) return void this.#socket.write(Buffer.concat(chunks, total));
+    const done = this.#onWritten.length > 0 ? this.#ifWritten(this.#onWritten.splice(0)) : undefined;
+    const pieces = chunks.length > 1 && total < JOIN_BELOW_BYTES ? [Buffer.concat(chunks, total)] : chunks;
     this.#socket.cork();
-    for (const chunk of chunks) this.#socket.write(chunk);
+    for (let i = 0; i < pieces.length; i++) this.#socket.write(pieces[i], i === pieces.length - 1 ? done : undefined);
     this.#socket.uncork();
+    if (!this.#socket.errored) this.#unsent = [];
   };
 }
