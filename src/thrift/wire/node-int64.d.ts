@@ -1,0 +1,5 @@
+declare module 'node-int64' {
+  export default class Int64 {
+    constructor(buffer: Buffer);
+  }
+}
