@@ -155,7 +155,11 @@ export interface CallOptions {
 }
 
 /** The check that runs on every call, so it reads no table. Throws the reason of a signal that has already aborted. */
-export function checkCallOptions({ signal, timeoutMs }: CallOptions): void {
+export function checkCallOptions(options: CallOptions): void {
+  if (typeof options !== 'object' || options === null) {
+    throw new MillpondError('INVALID_OPTION', `a call's options must be an object, not ${kindOf(options)}`);
+  }
+  const { signal, timeoutMs } = options;
   if (timeoutMs !== undefined && !(typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_MS)) {
     throw new MillpondError('INVALID_OPTION', `timeoutMs: must be a number from 0 to ${LONGEST_MS}`);
   }

@@ -27,7 +27,7 @@ const TOTALS = [
   'connectFailures',
   'leaks',
 ] as const;
-const USAGE = [...TOTALS, 'size', 'idle', 'active', 'leases', 'waiting', 'creating'] as const;
+const USAGE = [...TOTALS, 'size', 'idle', 'active', 'leases', 'overdue', 'waiting', 'creating'] as const;
 const BOUNDS = ['min', 'max', 'minIdle', 'maxIdle', 'limit'] as const;
 
 function sum<Key extends keyof PoolStats>(

@@ -115,5 +115,7 @@ export class Fleet<Connection> {
     const deadline = now() + timeoutMs;
     await this.calls.close(timeoutMs);
     await this.cluster.close({ timeoutMs: Math.max(0, deadline - now()) });
+    // Leases may have made further calls meanwhile.
+    await this.calls.close(0);
   }
 }

@@ -170,10 +170,13 @@ export class Calls {
     this.#subject = `service ${quote(settings.service)}`;
   }
 
-  /** Accepts a call that holds `bytes` of arguments, or throws. Call it in the user's own async context. */
-  start<R>(method: string, table: string | undefined, bytes: number, options?: CallOptions): Call<R> {
+  /**
+   * Accepts a call that holds `bytes` of arguments, or throws. Call it in the user's own async context.
+   * A `leased` call is part of work that already holds a connection, so closing lets it through.
+   */
+  start<R>(method: string, table: string | undefined, bytes: number, options?: CallOptions, leased = false): Call<R> {
     if (options !== undefined) checkCallOptions(options);
-    if (this.closed) throw new MillpondError('POOL_CLOSED', `${this.#subject} is closed`);
+    if (this.closed && !leased) throw new MillpondError('POOL_CLOSED', `${this.#subject} is closed`);
     const { maxQueuedBytes, maxWaiting, callTimeoutMs } = this.#settings;
     if (this.waiting >= maxWaiting && this.waiting > 0) this.#refuse(`${this.waiting} calls are waiting (maxWaiting)`);
     if (this.heldBytes + bytes > maxQueuedBytes && this.heldBytes > 0 && bytes > 0) {

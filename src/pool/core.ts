@@ -2,13 +2,26 @@ import { MillpondError, messageOf } from '../base/errors.js';
 import type { DestroyReason, Observers } from '../base/events.js';
 import { checkOptions } from '../base/options.js';
 import { keepAlive, later, now } from '../base/time.js';
+import { AutoSize } from './auto-size.js';
 import { Connector } from './connector.js';
 import { runHook } from './hook.js';
 import { type Diagnosis, Lender } from './lender.js';
 import { type Ending, Loan } from './loan.js';
 import { POOL_OPTIONS, type PoolSettings } from './options.js';
 import type { Request } from './queue.js';
-import { CHECKING, CLOSING, DOUBTED, FULL, IDLE, OUTSIDE, SHARED, type Slot, Stock, UNSTAMPED } from './stock.js';
+import {
+  CHECKING,
+  CLOSING,
+  DOUBTED,
+  FULL,
+  IDLE,
+  OUTSIDE,
+  SHARED,
+  type Slot,
+  type State,
+  Stock,
+  UNSTAMPED,
+} from './stock.js';
 import type { Bounds, Hooks, Pool, PoolStats } from './types.js';
 import { Upkeep } from './upkeep.js';
 
@@ -51,6 +64,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   readonly #stock = new Stock<T>();
   readonly #connector: Connector<T>;
   readonly #upkeep: Upkeep<T>;
+  readonly #sizer: AutoSize | undefined;
   readonly #totals = { borrows: 0, created: 0, destroyed: 0, invalid: 0, connectFailures: 0, leaks: 0 };
   #changed = false;
   #started = false;
@@ -63,7 +77,8 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   constructor(settings: PoolSettings, hooks: Hooks<T>, observers: Observers, node?: string, parent?: Parent<T>) {
     super(settings, observers, node);
-    this.limit = settings.max;
+    this.#sizer = settings.autoSize ? new AutoSize(settings.min, settings.max) : undefined;
+    this.limit = this.#sizer?.limit ?? settings.max;
     this.#hooks = hooks;
     this.#parent = parent;
     this.#connector = new Connector(settings, hooks.create, {
@@ -76,6 +91,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       expire: (slot) => this.#retire(slot, 'idle'),
       check: (slot) => this.#check(slot),
       probe: () => this.#probe(),
+      sample: (time) => this.#sample(time),
       leaked: (event) => {
         this.#totals.leaks++;
         this.emit(event);
@@ -126,6 +142,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       idle: size - active,
       active,
       leases: this.leases,
+      overdue: this.#stock.loans.filter((loan) => loan.reported).length,
       waiting: this.queue.size,
       creating: this.#connector.creating,
       min,
@@ -150,9 +167,8 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   resize(bounds: Bounds): void {
     Object.assign(this.settings, checkBounds(this.subject, this.settings, bounds));
-    this.limit = this.settings.max;
-    for (const slot of this.#stock.shared.slice()) this.#place(slot);
-    this.serve();
+    this.#sizer?.bound(this.settings.min, this.settings.max);
+    this.#setLimit(this.#sizer?.limit ?? this.settings.max);
   }
 
   clear(): void {
@@ -229,7 +245,11 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     if (ending === 'release') this.#upkeep.signOfLife = true;
     slot.idleSince = UNSTAMPED;
     this.#place(slot);
-    this.serve();
+    // Nearly every return ends in a handover or a plain rest, after which nothing else has changed.
+    const { concurrency, maxIdle, max } = this.settings;
+    const rests = (slot.state as State) === IDLE && this.queue.size === 0 && this.#stock.idle.length <= maxIdle;
+    const routine = (rests || (slot.state === FULL && concurrency === 1)) && this.#stock.slots.size <= max;
+    if (!routine || this.closing || this.#parent !== undefined) this.serve();
   }
 
   #nextIdle(): Slot<T> | undefined {
@@ -252,6 +272,13 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     if (slot.retiring !== undefined) return this.#destroy(slot, slot.retiring);
     if (slot.suspect) return this.#check(slot);
     const { order, validateAfterIdleMs } = this.settings;
+    const waiter = this.#parent === undefined ? this.queue.first : undefined;
+    if (waiter !== undefined && this.#stock.active - Number(slot.state === FULL) < this.limit) {
+      if (!proven && validateAfterIdleMs === 0 && this.#hooks.validate !== undefined) return this.#check(slot);
+      const { request, since } = waiter;
+      this.queue.remove(waiter);
+      return waiter.grant(this.lend(slot, request, since));
+    }
     let toFront = false;
     if (this.#hooks.validate !== undefined) {
       const wanted = this.#needed() > 0;
@@ -274,6 +301,10 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   /** The cluster's demand has changed. It is told nothing in return, or the two would call each other for ever. */
   provide(): void {
     super.serve();
+  }
+
+  protected override get saturated(): boolean {
+    return !this.hasHeadroom && this.#stock.shared.length === 0;
   }
 
   protected balance(): void {
@@ -358,6 +389,21 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     const enough = size >= Math.min(Math.max(min, minIdle, 1), this.limit);
     if (this.closing) settle(this.closedError());
     else if (enough || (size > 0 && this.#connector.exhausted)) settle();
+  }
+
+  #sample(time: number): void {
+    const sizer = this.#sizer as AutoSize;
+    const { best } = sizer;
+    const waiting = this.queue.size + (this.#parent?.waiting ?? 0);
+    sizer.observe({ time, completed: this.#totals.borrows - this.leases, active: this.#stock.active, waiting });
+    if (sizer.best !== best) this.emit({ type: 'limit', limit: sizer.best });
+    if (sizer.limit !== this.limit) this.#setLimit(sizer.limit);
+  }
+
+  #setLimit(limit: number): void {
+    this.limit = limit;
+    for (const slot of this.#stock.shared.slice()) this.#place(slot);
+    this.serve();
   }
 
   // Opening

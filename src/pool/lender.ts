@@ -60,6 +60,11 @@ export abstract class Lender<T> {
     return `pool ${quote(this.name)}${this.node === undefined ? '' : ` at ${this.node}`}`;
   }
 
+  /** Nothing can be done for a new caller until a lease ends. */
+  protected get saturated(): boolean {
+    return false;
+  }
+
   /** Whose queue a request belongs in. */
   route(_request: Request): Lender<T> {
     return this;
@@ -104,7 +109,7 @@ export abstract class Lender<T> {
     const { queue, settings } = lender;
     if (queue.size >= settings.maxWaiting) lender.#checkRoom();
     queue.push(waiter, waiter.request.timeoutMs ?? settings.acquireTimeoutMs);
-    lender.serve();
+    if (!lender.saturated) lender.serve();
   }
 
   /** Takes a caller out of this lender's own queue without answering it. False if it had already left. */

@@ -49,6 +49,8 @@ export interface PoolStats {
   idle: number;
   active: number;
   leases: number;
+  /** Leases held now that have been reported as leaks. */
+  overdue: number;
   waiting: number;
   creating: number;
   min: number;

@@ -5,11 +5,15 @@ import { IDLE, type Slot, type Stock, UNSTAMPED } from './stock.js';
 
 /** A watched pool that has shown no sign of life for this long is probed. */
 const QUIET_MS = 10_000;
+const SAMPLE_MS = 20;
+const IDLE_SAMPLE_MS = 200;
 
 export interface UpkeepOwner<T> {
   expire(slot: Slot<T>): void;
   check(slot: Slot<T>): void;
   probe(): void;
+  /** For `autoSize`. */
+  sample(time: number): void;
   leaked(event: EventBody): void;
 }
 
@@ -23,6 +27,7 @@ export class Upkeep<T> {
   readonly #owner: UpkeepOwner<T>;
   #quietSince = now();
   #timer: Timer | undefined;
+  #sampler: Timer | undefined;
 
   constructor(settings: PoolSettings, stock: Stock<T>, owner: UpkeepOwner<T>) {
     this.#settings = settings;
@@ -41,11 +46,13 @@ export class Upkeep<T> {
       this.#sweepLeases(time);
       this.#sweepHealth(time);
     });
+    if (this.#settings.autoSize) this.#keepSampling();
   }
 
   stop(): void {
     clearTimeout(this.#timer);
-    this.#timer = undefined;
+    clearTimeout(this.#sampler);
+    this.#timer = this.#sampler = undefined;
   }
 
   /** A lower bound on the age of the oldest lease. */
@@ -55,6 +62,14 @@ export class Upkeep<T> {
       (most, { since }) => (since === UNSTAMPED ? most : Math.max(most, time - since)),
       0,
     );
+  }
+
+  #keepSampling(): void {
+    this.#sampler ??= later(this.#stock.active > 0 ? SAMPLE_MS : IDLE_SAMPLE_MS, () => {
+      this.#sampler = undefined;
+      if (this.#stock.size > 0) this.#keepSampling();
+      this.#owner.sample(now());
+    });
   }
 
   #sweepIdle(time: number): void {
