@@ -63,7 +63,7 @@ export class Call<R = unknown> implements Timed, Errand {
   /** What a time-out will give as its cause. */
   lastError: unknown = undefined;
   /** Read only for a call that is traced or metered. */
-  startedAt = 0;
+  startedAt: number | undefined = undefined;
   trace: CallTrace | undefined = undefined;
   readonly #calls: Calls;
   #resolve!: (value: R) => void;
@@ -96,7 +96,7 @@ export class Call<R = unknown> implements Timed, Errand {
   }
 
   sent(node: string): void {
-    if (this.trace !== undefined && this.attempts === 0) this.trace.waitMs = now() - this.startedAt;
+    if (this.trace !== undefined && this.attempts === 0) this.trace.waitMs = now() - (this.startedAt as number);
     this.attempts++;
     this.node = node;
     this.#setWaiting(false);
@@ -229,7 +229,7 @@ export class Calls {
     call.done = true;
     if (call.waiting) this.waiting--;
     this.#deadlines.remove(call as Call);
-    if (call.startedAt !== 0) this.#report(call, errorCode);
+    if (call.startedAt !== undefined) this.#report(call, now() - call.startedAt, errorCode);
     if (--this.#open === 0) this.#onDrained?.();
   }
 
@@ -264,13 +264,12 @@ export class Calls {
   #trace<R>(call: Call<R>): void {
     const { service, system } = this.#settings;
     const { method, table, promise } = call;
-    call.startedAt ||= now();
+    call.startedAt ??= now();
     call.trace = { service, system, method, table, node: undefined, waitMs: 0, attempts: 0 };
     call.promise = callChannel.tracePromise(() => promise, call.trace) as unknown as Promise<R>;
   }
 
-  #report<R>(call: Call<R>, errorCode: string | undefined): void {
-    const tookMs = now() - call.startedAt;
+  #report<R>(call: Call<R>, tookMs: number, errorCode: string | undefined): void {
     for (const meter of this.#observers.meters) meter.call(tookMs, call.method, errorCode);
     if (call.trace === undefined) return;
     call.trace.node = call.node;

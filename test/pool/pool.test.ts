@@ -146,7 +146,7 @@ describe('size', () => {
     expect(pool.stats().size).toBe(5);
     await pass(2);
     expect(pool.stats().size).toBe(6);
-    void [track(pool.acquire()), track(pool.acquire())];
+    track(hold(2));
     await pass();
     expect(pool.stats().size).toBe(8);
   });

@@ -1,0 +1,64 @@
+import { describe, expect, it } from 'vitest';
+import { normalAddress } from '../../src/base/address.js';
+import { Checker } from '../../src/base/options.js';
+import { driverTable, nodesSpec } from '../../src/cluster/options.js';
+
+const table = { ...driverTable({ max: 7 }), nodes: nodesSpec({ defaultPort: 7051 }, 'nodes') };
+
+describe('the checker', () => {
+  it('reports every problem with its key path, and no text that it was given', () => {
+    const checker = new Checker();
+    checker.fields(
+      table,
+      { nodes: ['a:0', 5], pool: { max: 'hunter2', mn: 1 }, tls: { caFil: 'x' }, lazy: 'hunter2' },
+      [],
+    );
+    const paths = checker.problems.map(({ path }) => path.join('.'));
+    expect(paths).toEqual(['pool.mn', 'pool.max', 'tls.caFil', 'lazy', 'nodes.0.address', 'nodes.1']);
+    expect(JSON.stringify(checker.problems)).not.toContain('hunter2');
+  });
+
+  it("reads a config file's text, and its output passes a strict check unchanged", () => {
+    const given = {
+      nodes: 'a, [::1]:5,',
+      pool: { min: ' 2', idleTimeoutMs: 'off', maxUses: '10_000' },
+      tls: { caFile: 'ca.pem' },
+      lazy: 'yes',
+      callTimeoutMs: null,
+    };
+    const [fromFile, strict] = [new Checker('/etc/app'), new Checker()];
+    const read = fromFile.fields(table, given, []);
+    expect(read).toMatchObject({
+      nodes: [{ address: 'a:7051' }, { address: '[::1]:5' }],
+      pool: { min: 2, max: 7, idleTimeoutMs: Infinity, maxUses: 10_000 },
+      tls: { caFile: '/etc/app/ca.pem' },
+      lazy: true,
+      callTimeoutMs: 30_000,
+    });
+    expect([strict.fields(table, read, []), fromFile.problems, strict.problems]).toEqual([read, [], []]);
+  });
+
+  it.each(['1,000', '5s', '0x10', '', '1_0'])('does not guess at the number %j', (max) => {
+    const checker = new Checker('/');
+    checker.fields(table, { nodes: 'a', pool: { max } }, []);
+    expect(checker.problems).toMatchObject([{ path: ['pool', 'max'] }]);
+  });
+});
+
+describe('addresses', () => {
+  it.each([
+    [' db-1.example.com:9090 ', 'db-1.example.com:9090'],
+    ['[fe80::1%eth0]:1', '[fe80::1%eth0]:1'],
+    ['/run/app.sock', 'unix:/run/app.sock'],
+    ['unix:///run/app.sock', 'unix:/run/app.sock'],
+    ['unix:9090', 'unix:9090'],
+  ])('reads %j', (text, normal) => expect(normalAddress(text, { unix: true })).toBe(normal));
+
+  it.each([
+    ['host', 'needs a port'],
+    ['host:70000', 'from 1 to 65535'],
+    ['::1:9090', 'is not host:port'],
+    ['http://host:1', 'is not host:port'],
+    ['/run/app.sock', 'is not host:port'],
+  ])('refuses %j', (text, why) => expect(() => normalAddress(text, {})).toThrow(why));
+});

@@ -1,0 +1,62 @@
+// What a user gets: the package installed outside the checkout, making a pooled Thrift call.
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { describeNeeding } from '../support/needs.js';
+import { ROOT } from '../support/script.js';
+import { startServer } from '../thrift/servers.js';
+
+const offline = process.env.MILLPOND_TEST_ALL ? undefined : 'installs from the registry; set MILLPOND_TEST_ALL=1';
+const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout.trim();
+
+const CALL = `
+  connectThrift({ nodes: process.argv[2] }).then(async (service) => {
+    console.log(await service.client(Lab).add(1, 2), typeof createPool);
+    await service.close();
+  });`;
+const PROGRAMS = {
+  'main.mjs': `import { createPool } from 'millpond'; import { connectThrift } from 'millpond/thrift'; import Lab from './gen-nodejs/Lab.js';`,
+  'main.cjs': `const { createPool } = require('millpond'), { connectThrift } = require('millpond/thrift'), Lab = require('./gen-nodejs/Lab.js');`,
+};
+
+describeNeeding('the installed package', offline, () => {
+  let [scratch, server] = [];
+  beforeAll(async () => {
+    scratch = mkdtempSync(join(tmpdir(), 'millpond-install-'));
+    server = await startServer();
+    // A clone, because packing rebuilds `dist` while other tests use it.
+    await run(scratch, 'git', 'clone', '--quiet', ROOT, 'clone');
+  });
+  afterAll(async () => {
+    await server.kill();
+    rmSync(scratch, { recursive: true });
+  });
+
+  async function tarball() {
+    await run(join(scratch, 'clone'), 'npm', 'ci', '--include=dev');
+    await run(join(scratch, 'clone'), 'npm', 'pack', '--pack-destination', scratch);
+    return join(
+      scratch,
+      readdirSync(scratch).find((name) => name.endsWith('.tgz')),
+    );
+  }
+
+  it.each([
+    ['tarball', tarball],
+    ['git', () => `git+file://${join(scratch, 'clone')}`],
+  ])('works by import and by require, from a %s install', { timeout: 300_000 }, async (kind, source) => {
+    const app = join(scratch, kind);
+    mkdirSync(app);
+    writeFileSync(join(app, 'package.json'), '{}');
+    cpSync(join(ROOT, 'test/thrift/gen-nodejs'), join(app, 'gen-nodejs'), { recursive: true });
+    await run(app, 'npm', 'install', await source(), 'thrift');
+    for (const [file, imports] of Object.entries(PROGRAMS)) {
+      writeFileSync(join(app, file), imports + CALL);
+      expect(await run(app, 'node', file, server.address)).toBe('3 function');
+    }
+    expect(await run(app, 'npx', 'millpond', '--version')).toMatch(/\d+\.\d+\.\d+/);
+  });
+});
