@@ -1,0 +1,41 @@
+import { connectHint } from '../hints.js';
+import type { Diagnosis } from '../types.js';
+import { count, describe, duration } from '../words.js';
+import type { PoolRecord } from './record.js';
+
+/** Leases that last this many times their usual time point at the server. */
+const SLOWER = 3;
+
+/** Why callers are waiting. With too little to go on, it gives a hint and no verdict. */
+export function diagnose(record: PoolRecord): { diagnosis?: Diagnosis; hint: string } {
+  const { active, limit, leases, overdue, size } = record.stats;
+  if (overdue > 0 && overdue * 2 >= leases) {
+    const hint = `Leases look leaked: ${overdue} of ${leases} have been held past leakAfterMs. Look for an acquire() with no release().`;
+    return { diagnosis: 'leasesLeaked', hint };
+  }
+  if (size < limit && record.lately('connectFailures') > 0) {
+    const cause = record.lastConnectFailure;
+    return { diagnosis: 'cannotConnect', hint: `The pool cannot grow: ${describe(cause)}. ${connectHint(cause)}` };
+  }
+  if (active === 0) {
+    return {
+      hint: 'No connection is in use now, so this was a short burst, or connects are slow: see the connect times.',
+    };
+  }
+  const borrows = record.lately('borrows');
+  // The borrows that filled the pool are not a sign that anything comes back.
+  if (borrows <= leases) {
+    const hint = `Next to nothing comes back from the ${count(leases, 'lease')} held: either the server has stopped answering, or an acquire() has no release().`;
+    return { hint };
+  }
+  const leaseMs = record.lately('leaseMs') / borrows;
+  const usualMs = record.usualLeaseMs;
+  if (usualMs !== undefined && leaseMs > usualMs * SLOWER) {
+    const hint = `The server looks slow: leases last ${duration(leaseMs)}, and usually under ${duration(usualMs)}. Look at its load; a larger pool would add to that.`;
+    return { diagnosis: 'serverSlow', hint };
+  }
+  const pace =
+    usualMs === undefined ? ' (if that is slow for this work, look at the server instead)' : ', much as usual';
+  const hint = `The pool looks too small: ${active} of ${limit} are in use, and leases last ${duration(leaseMs)}${pace}. Raise max if the server has room.`;
+  return { diagnosis: 'poolTooSmall', hint };
+}

@@ -1,0 +1,113 @@
+import {
+  type BatchObservableCallback,
+  createNoopMeter,
+  type Histogram,
+  type Meter,
+  type MeterProvider,
+  metrics,
+  type Observable,
+  type ProxyTracerProvider,
+  type Tracer,
+  type TracerProvider,
+  trace,
+} from '@opentelemetry/api';
+import type { Part, Scene, Source } from '../scene.js';
+import { ByCall } from './by-call.js';
+import { DURATIONS, FIGURES, type Figure } from './figures.js';
+import { BOUNDS_MS } from './histogram.js';
+import { traceCalls } from './spans.js';
+
+const SCOPE = 'millpond';
+const POOL = 'db.client.connection.pool.name';
+const STATES = { idle: 'idle', active: 'used' };
+
+interface Settings {
+  metrics: boolean;
+  spans: boolean;
+  meterProvider?: MeterProvider;
+  tracerProvider?: TracerProvider;
+}
+
+function observable(meter: Meter, { otel, kind, unit, help }: Figure): Observable {
+  const options = { unit, description: help };
+  if (kind === 'flag') return meter.createObservableGauge(otel, options);
+  return kind === 'total'
+    ? meter.createObservableCounter(otel, options)
+    : meter.createObservableUpDownCounter(otel, options);
+}
+
+function observeFigures(meter: Meter, sources: readonly Source[]): () => void {
+  const instruments = FIGURES.map((figure) => observable(meter, figure));
+  const observe: BatchObservableCallback = (result) => {
+    for (const { name, pool } of sources) {
+      const stats = pool.stats();
+      for (const [index, figure] of FIGURES.entries()) {
+        for (const { value, node, state } of figure.read(stats)) {
+          result.observe(instruments[index] as Observable, value, {
+            [POOL]: name,
+            ...(node && { 'millpond.node': node }),
+            ...(state && { 'db.client.connection.state': STATES[state] }),
+          });
+        }
+      }
+    }
+  };
+  meter.addBatchObservableCallback(observe, instruments);
+  return () => meter.removeBatchObservableCallback(observe, instruments);
+}
+
+function recordDurations(meter: Meter, sources: readonly Source[]): (() => void)[] {
+  const advice = { explicitBucketBoundaries: BOUNDS_MS.map((ms) => ms / 1000) };
+  const histogram = ({ otel, help }: { otel: string; help: string }): Histogram =>
+    meter.createHistogram(otel, { unit: 's', description: help, advice });
+  const waits = histogram(DURATIONS.wait);
+  const uses = histogram(DURATIONS.use);
+  const connects = histogram(DURATIONS.connect);
+  const calls = histogram(DURATIONS.call);
+  return sources.map(({ name, pool }) => {
+    const own = { [POOL]: name };
+    const byCall = new ByCall((method, code) => ({
+      ...own,
+      'millpond.method': method,
+      ...(code && { 'error.type': code }),
+    }));
+    return pool.measure({
+      wait: (ms) => waits.record(ms / 1000, own),
+      use: (ms) => uses.record(ms / 1000, own),
+      connect: (ms) => connects.record(ms / 1000, own),
+      call: (ms, method, code) => calls.record(ms / 1000, byCall.get(method, code)),
+    });
+  });
+}
+
+/** The global tracer, once an SDK stands behind it. */
+function globalTracer(): Tracer | undefined {
+  return (trace.getTracerProvider() as ProxyTracerProvider).getDelegateTracer(SCOPE);
+}
+
+/** Metrics and spans through OpenTelemetry's API. Calls pay nothing until an SDK is registered, which is looked for each second. */
+export function openTelemetryMonitor({ sources }: Scene, settings: Settings): Part {
+  const undo: (() => void)[] = [];
+  let { metrics: wantsMeter, spans: wantsTracer } = settings;
+
+  function bind(): void {
+    const meter = wantsMeter ? (settings.meterProvider ?? metrics).getMeter(SCOPE) : undefined;
+    if (meter !== undefined && meter !== createNoopMeter()) {
+      wantsMeter = false;
+      undo.push(observeFigures(meter, sources), ...recordDurations(meter, sources));
+    }
+    const tracer = wantsTracer ? (settings.tracerProvider?.getTracer(SCOPE) ?? globalTracer()) : undefined;
+    if (tracer !== undefined) {
+      wantsTracer = false;
+      undo.push(traceCalls(tracer, new Set(sources.map(({ name }) => name))));
+    }
+  }
+
+  bind();
+  return {
+    onTick: bind,
+    close() {
+      for (const step of undo) step();
+    },
+  };
+}

@@ -1,0 +1,100 @@
+import { messageOf } from '../base/errors.js';
+import type { PoolEvent } from '../base/events.js';
+
+const LONGEST_MESSAGE = 500;
+/** What would break a line, steer a terminal or reorder text. */
+const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Text that stays on its line. */
+export function oneLine(text: string): string {
+  return text.replace(UNSAFE, (char) =>
+    char === '\n' ? '\\n' : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** A name, in quotes unless it is plain. */
+export function nameOf(name: string): string {
+  return /^[\w.:/[\]-]+$/.test(name) ? name : oneLine(JSON.stringify(name));
+}
+
+export function placeOf({ pool, node }: { pool: string; node?: string | undefined }): string {
+  return node === undefined ? nameOf(pool) : `${nameOf(pool)} at ${nameOf(node)}`;
+}
+
+/** An error's message, cut short, and without the credentials of any URL that a user's own client put there. */
+export function describe(thrown: unknown): string {
+  const text = messageOf(thrown)
+    .slice(0, LONGEST_MESSAGE * 4)
+    .replace(/:\/\/[^\s/]*@/g, '://***@');
+  return text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text;
+}
+
+export function codeOf(thrown: unknown): string | undefined {
+  const code = (thrown as { code?: unknown } | null | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Number(ms.toPrecision(2))} ms`;
+  return ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} min`;
+}
+
+/** An event in words, unless it is routine. */
+export function tell(event: PoolEvent): string | undefined {
+  switch (event.type) {
+    case 'created':
+      return undefined;
+    case 'destroyed':
+      return event.cause === undefined ? undefined : `closing a connection failed: ${describe(event.cause)}`;
+    case 'invalid':
+      return `a connection died${event.cause ? `: ${describe(event.cause)}` : ''}`;
+    case 'connectFailed':
+      return `a connect failed: ${describe(event.cause)}`;
+    case 'timeout':
+      return `a caller timed out after ${event.timeoutMs} ms`;
+    case 'queueFull':
+      return 'a caller was refused: the queue is full';
+    case 'leak':
+      return `a lease has been held for ${duration(event.heldMs)}${leakSite(event.stack)}`;
+    case 'down':
+      return `down: ${describe(event.cause)}`;
+    case 'up':
+      return 'up again';
+    case 'setAside':
+      return `set aside: ${describe(event.cause)}`;
+    case 'restored':
+      return 'restored';
+    case 'limit':
+      return `the limit is now ${event.limit}`;
+    case 'callFailed':
+      return `${event.method} failed with ${codeOf(event.error) ?? 'an error'}: ${describe(event.error)}`;
+  }
+}
+
+/** Events with one key are repeats of each other. */
+export function repeatKey(event: PoolEvent): string {
+  const detail = event.type === 'callFailed' ? `${event.method}\0${codeOf(event.error)}` : '';
+  return `${event.pool}\0${event.node}\0${event.type}\0${detail}`;
+}
+
+const OWN_FOLDER = new URL('..', import.meta.url).pathname;
+
+/** The first frames of a captured stack that are not the library's own. */
+export function leakSite(stack: string | undefined): string {
+  const frames = (stack ?? '').split('\n').filter((line) => /^\s+at /.test(line) && !line.includes(OWN_FOLDER));
+  return frames.length === 0
+    ? ''
+    : `, taken ${frames
+        .slice(0, 3)
+        .map((line) => line.trim())
+        .join(' < ')}`;
+}
+
+/** Writes one line to standard error. */
+export function log(text: string): void {
+  console.error('%s', `${new Date().toISOString()} millpond ${oneLine(text)}`);
+}

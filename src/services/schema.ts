@@ -1,0 +1,131 @@
+import type { Spec, Table } from '../base/spec.js';
+import { CODE_OPTIONS, DEFAULT_MONITORS, MODULE_PATH, MONITOR_OPTIONS } from '../monitor/options.js';
+import { IGNORED_SECTION } from './config.js';
+import { KINDS, SERVICE_TYPES } from './kinds.js';
+import { VARIABLE } from './variables.js';
+
+type Schema = Record<string, unknown>;
+
+const FILLED_IN = { $ref: '#/definitions/variable' };
+const TEXT = { type: 'string', minLength: 1 };
+const BOOLEAN = [
+  { type: 'boolean' },
+  { type: 'string', pattern: '^([Tt]rue|[Ff]alse|TRUE|FALSE|yes|no|on|off)$' },
+  FILLED_IN,
+];
+
+/** The forms that a file may give a value in. */
+function formsOf(spec: Spec): Schema[] {
+  switch (spec.kind) {
+    case 'integer':
+    case 'number': {
+      const number = { type: spec.kind, minimum: spec.min, maximum: spec.max };
+      return [
+        number,
+        ...(spec.off ? [{ const: 'off' }] : []),
+        { type: 'string', pattern: '^[0-9][0-9_.eE+]*$' },
+        FILLED_IN,
+      ];
+    }
+    case 'boolean':
+      return BOOLEAN;
+    case 'string':
+      // An editor takes a password such as 1234 for a number. We do not.
+      return [TEXT, { type: 'number' }, { type: 'boolean' }];
+    case 'path':
+    case 'address':
+      return [TEXT];
+    case 'choice':
+      return [{ enum: spec.choices }, FILLED_IN];
+    case 'function':
+    case 'any':
+      return [{}];
+    case 'list': {
+      const item = formsOf(spec.items);
+      return [{ type: 'array', items: { anyOf: item }, minItems: spec.nonEmpty ? 1 : 0 }, ...item];
+    }
+    case 'object':
+      return [objectOf(spec.fields), ...(spec.shorthand ? [TEXT] : []), ...(spec.orBoolean ? BOOLEAN : [])];
+    case 'map':
+      return [{ type: 'object', additionalProperties: { anyOf: formsOf(spec.values) } }];
+  }
+}
+
+function schemaOf(spec: Spec): Schema {
+  const anyOf = [...formsOf(spec), ...(spec.required ? [] : [{ type: 'null' }])];
+  return { description: spec.help, default: spec.default === Infinity ? 'off' : spec.default, anyOf };
+}
+
+function objectOf(table: Table, type?: string): Schema {
+  const fields = Object.entries(table).filter(([key, { kind }]) => kind !== 'function' && !(key in CODE_OPTIONS));
+  return {
+    type: 'object',
+    properties: {
+      ...(type && { type: { const: type } }),
+      ...Object.fromEntries(fields.map(([key, spec]) => [key, schemaOf(spec)])),
+    },
+    required: fields.filter(([, spec]) => spec.required).map(([key]) => key),
+    additionalProperties: false,
+  };
+}
+
+/** An object whose `type` says which table holds, so that an editor completes and reports that table's keys alone. */
+function byType(tables: readonly (readonly [string, Table])[]): Schema {
+  return {
+    type: 'object',
+    required: ['type'],
+    properties: { type: { anyOf: [{ enum: tables.map(([type]) => type) }, FILLED_IN] } },
+    allOf: tables.map(([type, table]) => ({
+      if: { properties: { type: { const: type } }, required: ['type'] },
+      // oxlint-disable-next-line unicorn/no-thenable -- a keyword of JSON Schema
+      then: objectOf(table, type),
+    })),
+  };
+}
+
+/** A service's pool has the name of the service. */
+function withoutPoolName(table: Table): Table {
+  const pool = table.pool as Spec & { fields: Table };
+  const { name: _, ...fields } = pool.fields;
+  return { ...table, pool: { ...pool, fields } as Spec };
+}
+
+/** The JSON Schema of the config file, printed from the tables that check it. */
+export async function configSchema(): Promise<Schema> {
+  const services = await Promise.all(
+    SERVICE_TYPES.map(async (type) => [type, withoutPoolName(await KINDS[type].options())] as const),
+  );
+  const monitor = { $ref: '#/definitions/monitor' };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'millpond services',
+    type: 'object',
+    required: ['services'],
+    properties: {
+      services: {
+        description: 'The services, by name',
+        type: 'object',
+        minProperties: 1,
+        additionalProperties: byType(services),
+      },
+      monitor: {
+        description: 'One monitor, or a list',
+        default: DEFAULT_MONITORS,
+        anyOf: [monitor, { type: 'array', items: monitor }, { type: 'string', pattern: ',' }, { type: 'null' }],
+      },
+    },
+    patternProperties: { [IGNORED_SECTION.source]: {} },
+    additionalProperties: false,
+    definitions: {
+      variable: { type: 'string', pattern: VARIABLE.source },
+      monitor: {
+        anyOf: [
+          { enum: [...Object.keys(MONITOR_OPTIONS), 'none'] },
+          { type: 'string', pattern: MODULE_PATH.source },
+          FILLED_IN,
+          byType(Object.entries(MONITOR_OPTIONS)),
+        ],
+      },
+    },
+  };
+}
