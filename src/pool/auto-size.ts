@@ -116,11 +116,14 @@ export class AutoSize {
   /** A window at the best limit has ended. */
   #review(window: Reading): void {
     const past = this.#baseline;
+    const saturated = window.queuedMs >= window.ms / 2;
     if (past !== undefined && Math.abs(logRatio(window, past)) > 0.15 + 3 * noise(window, past)) {
       // The server or the load has changed.
+      const fall = Math.exp(logRatio(past, window));
+      if (saturated && fall > LARGEST_STEP) return this.#retreat(fall);
       this.#baseline = window;
-      this.#step = Math.min(Math.max(Math.exp(-logRatio(window, past)), LARGEST_STEP ** 0.5), LARGEST_RETREAT);
-      this.#direction = Math.sign(logRatio(window, past));
+      this.#step = LARGEST_STEP ** 0.5;
+      this.#direction = fall > 1 ? -1 : 1;
       this.#restWindows = 0;
     } else {
       const { ms, count } = past ?? empty();
@@ -129,7 +132,7 @@ export class AutoSize {
     // Little's law gives the mean lease without a clock reading for each.
     const leaseMs = window.activeMs / window.count;
     this.#quickestLeaseMs = Math.min(this.#quickestLeaseMs, leaseMs);
-    if (window.queuedMs >= window.ms / 2) {
+    if (saturated) {
       if (this.#restWindows-- <= 0) this.#try(this.best);
     } else if (leaseMs > SLOWDOWN * this.#quickestLeaseMs) {
       this.#step = Math.min(leaseMs / this.#quickestLeaseMs, LARGEST_RETREAT);
@@ -150,16 +153,25 @@ export class AutoSize {
     if (gain > needed) {
       this.best = this.limit;
       this.#baseline = trial;
-      // Only a clear win is followed up at once: a lucky one would run away with the limit.
-      if (gain < needed + doubt) return;
       this.#step = Math.min(this.#step ** 1.5, LARGEST_STEP);
-      if (trial.queuedMs >= trial.ms / 2) this.#try(this.best);
+      // Only a clear win is followed up at once: a lucky one would run away with the limit.
+      if (gain > needed + doubt && trial.queuedMs >= trial.ms / 2) this.#try(this.best);
       return;
     }
     const settled = this.#step === SMALLEST_STEP;
     this.#restWindows = settled ? Math.min(Math.floor(-gain / TRIAL_BUDGET), LONGEST_REST_WINDOWS) : 0;
-    this.#step = Math.max(Math.min(this.#step, LARGEST_STEP) ** 0.6, SMALLEST_STEP);
+    this.#step = Math.max(Math.min(this.#step, LARGEST_STEP) ** 0.75, SMALLEST_STEP);
     this.#direction = -this.#direction;
+    this.#apply(this.best);
+  }
+
+  /** After a collapse a reading takes too long to wait for, and climbing back is quick. */
+  #retreat(fall: number): void {
+    this.best = this.#clamp(Math.round(this.best / Math.min(fall, LARGEST_RETREAT)));
+    this.#baseline = undefined;
+    this.#step = LARGEST_STEP;
+    this.#direction = -1;
+    this.#restWindows = 0;
     this.#apply(this.best);
   }
 

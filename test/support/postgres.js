@@ -16,15 +16,20 @@ export async function startPostgres() {
   // PostgreSQL refuses to run as root.
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   if (user.uid) chownSync(folder, NOBODY, NOBODY);
-  const run = (program, ...args) =>
-    execFileSync(join(bin, program), ['-D', folder, ...args], { ...user, cwd: folder, stdio: 'ignore' });
+  const command = (program, ...args) => [
+    join(bin, program),
+    ['-D', folder, ...args],
+    { ...user, cwd: folder, stdio: 'ignore' },
+  ];
+  const run = (...words) => execFileSync(...command(...words));
   const port = await freePort();
   const settings = `-h 127.0.0.1 -p ${port} -k '' -N 500 -c fsync=off`;
   run('initdb', '-U', 'postgres', '-A', 'trust', '--no-sync');
   run('pg_ctl', '-o', settings, '-w', 'start');
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
-    restart: () => run('pg_ctl', '-m', 'fast', '-w', 'restart'),
+    /** Arguments for `execFileSync`. */
+    restartCommand: command('pg_ctl', '-m', 'fast', '-w', 'restart'),
     stop() {
       run('pg_ctl', '-m', 'immediate', 'stop');
       rmSync(folder, { recursive: true });
