@@ -90,9 +90,9 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     this.#arrange(this.#nodes, { ...this.settings, ...checkBounds(this.subject, this.settings, bounds) });
   }
 
-  async start(): Promise<void> {
+  async begin(): Promise<void> {
     if (this.closing) throw this.closedError();
-    const starts = this.members.map(({ pool }) => pool.start());
+    const starts = this.members.map(({ pool }) => pool.begin());
     await Promise.any(starts).catch(() => {
       throw this.closing ? this.closedError() : this.#connectError();
     });

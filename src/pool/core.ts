@@ -1,7 +1,7 @@
 import { MillpondError, messageOf } from '../base/errors.js';
 import type { DestroyReason, Observers } from '../base/events.js';
 import { checkOptions } from '../base/options.js';
-import { keepAlive, later, now } from '../base/time.js';
+import { later, now } from '../base/time.js';
 import { AutoSize } from './auto-size.js';
 import { Connector } from './connector.js';
 import { runHook } from './hook.js';
@@ -49,6 +49,12 @@ export interface Parent<T> {
   returned(loan: Loan<T>, ending: Ending, heldMs: number): void;
 }
 
+/** A `start()` under way. */
+interface Starting {
+  readonly createdBefore: number;
+  readonly callers: { resolve: () => void; reject: (error: unknown) => void }[];
+}
+
 export function checkBounds(subject: string, { min, max }: PoolSettings, bounds: Bounds): Required<Bounds> {
   const table = { min: { ...POOL_OPTIONS.min, default: min }, max: { ...POOL_OPTIONS.max, default: max } };
   return checkOptions(subject, table, bounds);
@@ -71,7 +77,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   #hasWorked = false;
   /** One connection is wanted though nobody waits: by the cluster for its next caller, or only to see that it can be made. */
   #extra: 'spare' | 'probe' | undefined;
-  #starting: { promise: Promise<void>; settle: (error?: unknown) => void } | undefined;
+  #starting: Starting | undefined;
   #onDrained: (() => void) | undefined;
   #pastDeadline = false;
 
@@ -113,24 +119,16 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return this.#stock.active < this.limit;
   }
 
-  async start(): Promise<void> {
+  async begin(): Promise<void> {
     if (this.closing) throw this.closedError();
-    if (this.#starting !== undefined) return this.#starting.promise;
-    let settle!: (error?: unknown) => void;
-    const promise = keepAlive(
-      new Promise<void>((resolve, reject) => {
-        settle = (error) => {
-          this.#starting = undefined;
-          if (error === undefined) resolve();
-          else reject(error);
-        };
-      }),
-    );
-    this.#starting = { promise, settle };
+    const started = new Promise<void>((resolve, reject) => {
+      this.#starting ??= { createdBefore: this.#totals.created, callers: [] };
+      this.#starting.callers.push({ resolve, reject });
+    });
     this.#started = true;
     this.#connector.failures = 0;
     this.serve();
-    return promise;
+    return started;
   }
 
   stats(): PoolStats {
@@ -316,7 +314,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     while (this.serveFirst()) this.#parent?.serve();
     const needed = this.#needed();
     this.#started ||= needed > 0;
-    if (this.#starting !== undefined) this.#reviewStart(this.#starting.settle);
+    if (this.#starting !== undefined) this.#reviewStart(this.#starting);
     if (this.closing && needed === 0) return this.#finishClosing();
     this.#trim(needed);
     if (this.hasHeadroom) this.#grow(needed - this.#checkFor(needed));
@@ -383,12 +381,22 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return Math.max(probe, min - stock.size, minIdle + forCallers - (stock.size - stock.active));
   }
 
-  #reviewStart(settle: (error?: unknown) => void): void {
+  #reviewStart({ createdBefore }: Starting): void {
     const { min, minIdle } = this.settings;
     const { size } = this.#stock;
-    const enough = size >= Math.min(Math.max(min, minIdle, 1), this.limit);
-    if (this.closing) settle(this.closedError());
-    else if (enough || (size > 0 && this.#connector.exhausted)) settle();
+    // Those that have died since count too, or a server that drops each one would hold up start() for ever.
+    const opened = Math.max(size, size > 0 ? this.#totals.created - createdBefore : 0);
+    const enough = opened >= Math.min(Math.max(min, minIdle, 1), this.limit);
+    if (this.closing) this.#endStart(this.closedError());
+    else if (enough || (size > 0 && this.#connector.exhausted)) this.#endStart();
+  }
+
+  #endStart(error?: MillpondError): void {
+    for (const { resolve, reject } of this.#starting?.callers ?? []) {
+      if (error === undefined) resolve();
+      else reject(error);
+    }
+    this.#starting = undefined;
   }
 
   #sample(time: number): void {
@@ -449,7 +457,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       const error = new MillpondError('CONNECT_FAILED', `${this.subject}: cannot connect: ${messageOf(cause)}`, {
         cause,
       });
-      this.#starting?.settle(error);
+      this.#endStart(error);
       this.queue.failAll(error);
     }
     this.serve();

@@ -2,7 +2,7 @@ import { MillpondError, messageOf } from '../base/errors.js';
 import type { EventBody, Listener, Meter, Observers } from '../base/events.js';
 import { checkCallOptions, checkOptions } from '../base/options.js';
 import { quote } from '../base/text.js';
-import { keepAlive } from '../base/time.js';
+import { keepAlive, now } from '../base/time.js';
 import type { Loan } from './loan.js';
 import { CLOSE_OPTIONS, type PoolSettings } from './options.js';
 import { Queue, type Request, Waiter } from './queue.js';
@@ -17,6 +17,12 @@ export interface Diagnosis {
   connectFailure: unknown;
 }
 
+interface Plight {
+  facts: string;
+  cause: unknown;
+  at: number;
+}
+
 /** The side of a pool or a cluster that faces callers: the queue, the ways to borrow, and the deadline for closing. */
 export abstract class Lender<T> {
   readonly settings: PoolSettings;
@@ -28,6 +34,7 @@ export abstract class Lender<T> {
   protected timeouts = 0;
   protected refused = 0;
   #closed: Promise<void> | undefined;
+  #plight: Plight | undefined;
   #serving = false;
   #serveAgain = false;
 
@@ -41,6 +48,8 @@ export abstract class Lender<T> {
     );
   }
 
+  /** `start`, without keeping the process alive. */
+  abstract begin(): Promise<void>;
   abstract stats(): PoolStats;
   abstract diagnose(): Diagnosis;
   /** Lends a connection that is ready now. `since` is when the caller joined a queue, if it did. */
@@ -68,6 +77,10 @@ export abstract class Lender<T> {
   /** Whose queue a request belongs in. */
   route(_request: Request): Lender<T> {
     return this;
+  }
+
+  start(): Promise<void> {
+    return keepAlive(this.begin());
   }
 
   acquire(options?: Request): Promise<Lease<T>> {
@@ -207,6 +220,15 @@ export abstract class Lender<T> {
   #timedOut(timeoutMs: number): MillpondError {
     this.timeouts++;
     this.emit({ type: 'timeout', timeoutMs });
+    // When thousands time out together, they share one look at the pool.
+    if (this.#plight === undefined || now() - this.#plight.at >= 1) this.#plight = this.#describe();
+    const { facts, cause } = this.#plight;
+    return new MillpondError('ACQUIRE_TIMEOUT', `${this.subject}: no connection within ${timeoutMs} ms (${facts})`, {
+      cause,
+    });
+  }
+
+  #describe(): Plight {
     const { active, limit, waiting, creating } = this.stats();
     const { longestLeaseMs, validating, connectFailure: cause } = this.diagnose();
     const facts = [
@@ -216,7 +238,6 @@ export abstract class Lender<T> {
       longestLeaseMs >= 1000 && `the longest lease is ${Math.round(longestLeaseMs / 1000)} s old`,
       cause !== undefined && `the last connect failed: ${messageOf(cause)}`,
     ];
-    const message = `${this.subject}: no connection within ${timeoutMs} ms (${facts.filter(Boolean).join('; ')})`;
-    return new MillpondError('ACQUIRE_TIMEOUT', message, { cause });
+    return { facts: facts.filter(Boolean).join('; '), cause, at: now() };
   }
 }

@@ -7,6 +7,7 @@ import { gate, pass, releaseAll, rig, track, useFakeClock } from '../support/fak
 useFakeClock();
 const make = (options?) => rig(createPool, options);
 const never = () => new Promise(() => {});
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const ids = (leases) => leases.map(({ value }) => value.id);
 
 /** A pool whose server can be taken away. */
@@ -87,6 +88,13 @@ describe('start', () => {
     const started = track(pool.start());
     await pass(1000);
     expect([started.settled, started.error, pool.stats().size]).toEqual([true, undefined, 2]);
+  });
+
+  it('ends even if the server drops each connection just after accepting it', async () => {
+    const { pool } = make({ min: 9, create: ({ evict }) => sleep(5).then(() => void setTimeout(() => evict(), 1)) });
+    const started = track(pool.start());
+    await pass(5000);
+    expect(started.settled).toBe(true);
   });
 
   it('counts a connection that is evicted before create returns as a failure', async () => {

@@ -23,6 +23,14 @@ it('a pool that keeps trying through an outage does not hold the process', async
   expect(await run(body)).toBe('CONNECT_FAILED');
 });
 
+it('a node whose connects hang does not hold the process once the cluster has started', async () => {
+  const body = `
+    const create = ({ node }) => node === 'a' || new Promise(() => {});
+    await createCluster({ nodes: 'a,b', create, createTimeoutMs: 60000 }).start();
+    console.log('started');`;
+  expect(await run(body)).toBe('started');
+});
+
 it('exits-with-waiter: a waiting caller, start() and close() each keep the process alive', async () => {
   const body = `
     const never = () => new Promise(() => {});

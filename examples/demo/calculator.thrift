@@ -1,0 +1,4 @@
+// After a change: thrift --gen js:node,es6 calculator.thrift
+service Calculator {
+  i32 add(1: i32 a, 2: i32 b)
+}
