@@ -40,7 +40,10 @@ export function consoleMonitor(): Part {
 
     onEvent(event) {
       const { type } = event;
-      if (type === 'down') down.add(placeOf(event));
+      if (type === 'down') {
+        down.add(placeOf(event));
+        folds.delete(repeatKey({ ...event, type: 'connectFailed' }));
+      }
       if (type === 'up') down.delete(placeOf(event));
       // The line that says "down" has the cause, and stands for all the attempts that follow.
       if (type === 'connectFailed' && down.has(placeOf(event))) return;

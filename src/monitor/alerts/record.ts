@@ -32,7 +32,7 @@ export class PoolRecord {
   lastLeak: Extract<PoolEvent, { type: 'leak' }> | undefined;
   lastDeath: unknown;
   lastConnectFailure: unknown;
-  readonly troubleByNode = new Map<string, unknown>();
+  readonly troubleByNode = new Map<string, { cause: unknown; connecting: boolean }>();
   readonly #windowMs: number;
   #samples: Totals[] = [];
   #failures = 0;
@@ -53,7 +53,13 @@ export class PoolRecord {
     else if (event.type === 'invalid') this.lastDeath = event.cause;
     else if (event.type === 'connectFailed' || event.type === 'setAside') {
       if (event.type === 'connectFailed') this.lastConnectFailure = event.cause;
-      if (event.node !== undefined) this.troubleByNode.set(event.node, event.cause);
+      const { type, node, cause } = event;
+      // A failed connect that sets a node aside comes as both events, with one cause.
+      if (node !== undefined)
+        this.troubleByNode.set(node, {
+          cause,
+          connecting: type === 'connectFailed' || cause === this.lastConnectFailure,
+        });
     }
   }
 

@@ -27,19 +27,19 @@ function reachability(record: PoolRecord): Finding[] {
     explain: () => ({ message: `unreachable${because(cause)}`, hint: connectHint(cause) }),
   };
   const ailing = nodes.length > 1 ? nodes.filter((node) => node.setAside || node.down) : [];
-  const parts = ailing.map(
-    ({ node, down: refusing }): Finding => ({
+  const parts = ailing.map(({ node }): Finding => {
+    const { cause: trouble, connecting = false } = record.troubleByNode.get(node) ?? {};
+    return {
       kind: 'nodeSetAside',
       node,
-      // With no other node to take over, the alert for the whole service is about to say it all.
-      fires: ailing.length < nodes.length || (!down && !refusing),
-      explain() {
-        const trouble = record.troubleByNode.get(node);
-        const hint = refusing ? connectHint(trouble) : 'Its calls fail or go unanswered: look at its load and its log.';
-        return { message: `set aside${because(trouble)}`, hint };
-      },
-    }),
-  );
+      // When no node can be connected to, the alert for the whole service says it all.
+      fires: ailing.length < nodes.length || !(down || connecting),
+      explain: () => ({
+        message: `set aside${because(trouble)}`,
+        hint: connecting ? connectHint(trouble) : 'Its calls fail or go unanswered: look at its load and its log.',
+      }),
+    };
+  });
   return down ? [whole, ...parts] : parts;
 }
 

@@ -7,13 +7,15 @@ const POINTS = 300;
 const FIELDS = 7;
 const PERCENTILES = [0.5, 0.95, 0.99];
 
+const scratch = new Histogram();
+
 /** The recent past of one service or node, in a ring of fixed size. Points are numbered by the second that they were taken in. */
 export class Series {
   /** The number of its first point. */
   readonly #first: number;
   readonly #values = new Float32Array(POINTS * FIELDS);
   #next: number;
-  #waitsBefore: Histogram;
+  readonly #waitsBefore: Histogram;
 
   constructor(first: number, waits: Histogram) {
     this.#first = this.#next = first;
@@ -21,7 +23,7 @@ export class Series {
   }
 
   add({ active, idle, waiting, limit }: MonitoredStats, waits: Histogram): void {
-    const since = new Histogram().add(waits).add(this.#waitsBefore, -1);
+    const since = scratch.clear().add(waits).add(this.#waitsBefore, -1);
     this.#waitsBefore.add(since);
     const point = [active, idle, waiting, limit, ...PERCENTILES.map((share) => since.percentile(share))];
     this.#values.set(point, (this.#next++ % POINTS) * FIELDS);

@@ -1,28 +1,50 @@
-/** Upper bounds of the buckets. The first counts borrows that did not wait at all. */
+/** Upper bounds of the buckets that are exported. The first counts borrows that did not wait at all. */
 export const BOUNDS_MS = [0, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
 
-const LIMITS = Float64Array.of(...BOUNDS_MS, Infinity);
+/** Each exported bucket is kept as this many, so that the page's percentiles are close. */
+const SPLIT = 4;
+
+const LIMITS = Float64Array.of(
+  0,
+  ...BOUNDS_MS.slice(1).flatMap((high, index) => {
+    const step = (high - (BOUNDS_MS[index] as number)) / SPLIT;
+    return Array.from({ length: SPLIT }, (_, part) => high - step * (SPLIT - 1 - part));
+  }),
+  Infinity,
+);
 const SUM = LIMITS.length;
 
 /** Counts of durations. Recording is a few comparisons and two additions. */
 export class Histogram {
   /** A count per bucket, then the sum. */
   readonly #cells = new Float64Array(SUM + 1);
+  /** A duration is mostly much like the one before, so the search starts where that one went. */
+  #last = 1;
 
   record(ms: number): void {
     let bucket = 0;
-    while (ms > (LIMITS[bucket] as number)) bucket++;
+    if (ms > 0) {
+      bucket = this.#last;
+      while (ms > (LIMITS[bucket] as number)) bucket++;
+      while (ms <= (LIMITS[bucket - 1] as number)) bucket--;
+      this.#last = bucket;
+      (this.#cells[SUM] as number) += ms;
+    }
     (this.#cells[bucket] as number)++;
-    (this.#cells[SUM] as number) += ms;
-  }
-
-  /** One count per bound, and a last one for everything above. */
-  get counts(): Float64Array {
-    return this.#cells.subarray(0, SUM);
   }
 
   get sumMs(): number {
     return this.#cells[SUM] as number;
+  }
+
+  /** How many were within each of `BOUNDS_MS`, and then how many there were in all. */
+  cumulative(): number[] {
+    const totals: number[] = [];
+    for (let bucket = 0, total = 0; bucket < SUM; bucket++) {
+      total += this.#cells[bucket] as number;
+      if (bucket % SPLIT === 0 || bucket === SUM - 1) totals.push(total);
+    }
+    return totals;
   }
 
   add(other: Histogram, factor = 1): this {
@@ -30,14 +52,18 @@ export class Histogram {
     return this;
   }
 
+  clear(): this {
+    this.#cells.fill(0);
+    return this;
+  }
+
   /** Estimated within its bucket, as Prometheus does. NaN if nothing was recorded. */
   percentile(share: number): number {
-    const { counts } = this;
-    let rank = share * counts.reduce((total, amount) => total + amount);
+    let rank = share * (this.cumulative().at(-1) as number);
     for (let bucket = 0; rank > 0 && bucket < SUM; bucket++) {
-      const amount = counts[bucket] as number;
-      const low = BOUNDS_MS[bucket - 1] ?? 0;
-      if (rank <= amount) return low + ((BOUNDS_MS[bucket] ?? low) - low) * (rank / amount);
+      const amount = this.#cells[bucket] as number;
+      const [low, high] = [LIMITS[bucket - 1] ?? 0, LIMITS[bucket] as number];
+      if (rank <= amount) return high === Infinity ? low : low + (high - low) * (rank / amount);
       rank -= amount;
     }
     return Number.NaN;

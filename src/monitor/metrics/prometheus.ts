@@ -17,17 +17,17 @@ interface Sample {
 
 const BUCKET_NAMES = [...BOUNDS_MS.map((ms) => ms / 1000), '+Inf'];
 
-function samplesOf(name: string, labels: Labels, { counts, sumMs }: Histogram): Sample[] {
-  let total = 0;
+function samplesOf(name: string, labels: Labels, histogram: Histogram): Sample[] {
+  const totals = histogram.cumulative();
   const buckets = BUCKET_NAMES.map((le, bucket) => ({
     metricName: `${name}_bucket`,
     labels: { ...labels, le },
-    value: (total += counts[bucket] as number),
+    value: totals[bucket] as number,
   }));
   return [
     ...buckets,
-    { metricName: `${name}_sum`, labels, value: sumMs / 1000 },
-    { metricName: `${name}_count`, labels, value: total },
+    { metricName: `${name}_sum`, labels, value: histogram.sumMs / 1000 },
+    { metricName: `${name}_count`, labels, value: totals.at(-1) as number },
   ];
 }
 

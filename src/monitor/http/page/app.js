@@ -46,14 +46,15 @@ class Panel {
   /** The number of the first point that it lacks. */
   next = 0;
   #points = [];
-  #charts = Chart.all(this.root.querySelector('.charts'));
+  #charts;
 
-  static of(id) {
-    if (!panels.has(id)) panels.set(id, new Panel(id));
+  static of(id, isNode) {
+    if (!panels.has(id)) panels.set(id, new Panel(id, isNode));
     return panels.get(id);
   }
 
-  constructor(id) {
+  constructor(id, isNode) {
+    this.#charts = Chart.all(this.root.querySelector('.charts'), isNode);
     this.root.dataset.id = id;
     sight.observe(this.root);
   }
@@ -98,8 +99,10 @@ class Panel {
 function showService(service, alerted) {
   const panel = Panel.of(service.id);
   if (!cards.has(service.id)) {
-    cards.set(service.id, byId('services').appendChild(fromTemplate('service')));
-    cards.get(service.id).prepend(panel.root);
+    const made = byId('services').appendChild(fromTemplate('service'));
+    made.prepend(panel.root);
+    made.querySelector('details').open = !matchMedia('(max-width: 720px)').matches;
+    cards.set(service.id, made);
   }
   const card = cards.get(service.id);
   panel.show(service);
@@ -111,9 +114,9 @@ function showService(service, alerted) {
   card.querySelector('summary').textContent =
     plural(service.nodes.length, 'node') + (ailing ? `, ${ailing} out of use` : '');
   for (const node of service.nodes) {
-    const { root } = Panel.of(node.id);
-    if (!root.isConnected) card.querySelector('.nodes').append(root);
-    Panel.of(node.id).show(node);
+    const own = Panel.of(node.id, true);
+    if (!own.root.isConnected) card.querySelector('.nodes').append(own.root);
+    own.show(node);
   }
 }
 

@@ -10,6 +10,7 @@ const clockTime = (time) => new Date(time).toLocaleTimeString([], { hourCycle: '
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const translucent = (name) => `${colour(name)}40`;
 
+const AXIS_WIDTH = 46;
 const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 
 const CHARTS = [
@@ -23,7 +24,13 @@ const CHARTS = [
       { name: 'limit', field: 4, dash: [4, 4] },
     ],
   },
-  { title: 'Callers', format: amount, steps: WHOLE_STEPS, lines: [{ name: 'waiting', field: 3, filled: true }] },
+  {
+    title: 'Callers',
+    nodeTitle: 'Callers for this node',
+    format: amount,
+    steps: WHOLE_STEPS,
+    lines: [{ name: 'waiting', field: 3, filled: true }],
+  },
   {
     title: 'Wait',
     format: millis,
@@ -41,7 +48,8 @@ function element(tag, className, text) {
 
 // oxlint-disable-next-line no-unused-vars -- app.js follows in the same script
 class Chart {
-  static all = (parent) => CHARTS.map((kind) => new Chart(kind, parent));
+  static all = (parent, isNode) =>
+    CHARTS.map((kind) => new Chart({ ...kind, title: (isNode && kind.nodeTitle) || kind.title }, parent));
 
   #kind;
   #box = element('div', 'plot');
@@ -118,10 +126,17 @@ class Chart {
       series: [{}, ...series],
       bands: lines.some(({ on }) => on) ? [{ series: [2, 3] }] : [],
       axes: [
-        { ...axis, size: 20, space: 70, grid: { show: false }, values: (_plot, times) => times.map(clockTime) },
         {
           ...axis,
-          size: steps ? 36 : 48,
+          size: 20,
+          space: 70,
+          grid: { show: false },
+          values: (plot, times) =>
+            times.map((time) => (plot.valToPos(time, 'x') > plot.width - AXIS_WIDTH - 28 ? '' : clockTime(time))),
+        },
+        {
+          ...axis,
+          size: AXIS_WIDTH,
           space: 22,
           ...(steps && { incrs: steps }),
           grid: { stroke: () => colour('grid'), width: 1 },
