@@ -1,0 +1,97 @@
+import { BinaryReader } from '@bufbuild/protobuf/wire';
+import { MillpondError } from '../../base/errors.js';
+import type { Framing } from '../../net/frames.js';
+import { badReply, Message, Out } from './protobuf.js';
+
+/** A server drops the connection, with every call on it, at a frame of 50 MiB. */
+const LARGEST_REQUEST = 48 * 1024 * 1024;
+const LARGEST_REPLY = 256 * 1024 * 1024;
+const LENGTH_PLACEHOLDER = new Uint8Array(4);
+
+export const FRAMING: Framing = {
+  headerBytes: 4,
+  lengthAt(bytes, start) {
+    const length = bytes.readUInt32BE(start);
+    if (length > LARGEST_REPLY) throw badReply(`claims ${length} bytes; is this a Kudu RPC port?`);
+    return 4 + length;
+  },
+};
+
+/** What goes into a request's header, after the call id, and into its body. */
+export interface Request {
+  header?(out: Out): void;
+  write(out: Out): void;
+}
+
+let spare: Out | undefined;
+
+export function requestFrame(callId: number, request: Request, timeoutMs?: number): Uint8Array {
+  // A writer that was left half-way by a throw, or has grown large, is not kept.
+  const out = spare ?? new Out();
+  spare = undefined;
+  out.raw(LENGTH_PLACEHOLDER).fork().number(3, callId).number(10, timeoutMs);
+  request.header?.(out);
+  request.write(out.join().fork());
+  const frame = out.join().finish();
+  const length = frame.length - 4;
+  if (length > LARGEST_REQUEST) {
+    throw new MillpondError('INVALID_VALUE', `the request takes ${length} bytes, and at most ${LARGEST_REQUEST} fit`);
+  }
+  if (length < LARGEST_REQUEST / 16) spare = out;
+  for (let i = 0; i < 4; i++) frame[i] = length >>> (24 - 8 * i);
+  return frame;
+}
+
+/** One reply: its header read, its body and sidecars still in the socket's buffer. */
+export class Reply {
+  readonly callId: number;
+  readonly isError: boolean;
+  readonly body: Message;
+  readonly bytes: Buffer;
+  /** Where each sidecar begins, and the last ends. */
+  readonly #edges: number[];
+
+  constructor(bytes: Buffer, start: number, end: number) {
+    const reader = new BinaryReader(bytes);
+    const headerEnd = partEnd(reader, start + 4, end);
+    const header = new Message(bytes, reader.pos, headerEnd, reader);
+    if (partEnd(reader, headerEnd, end) !== end) throw badReply('has bytes past its body');
+    const bodyStart = reader.pos;
+    const edges = header.numbers(3);
+    edges.push(end - bodyStart);
+    for (let i = 0, last = bodyStart; i < edges.length; i++) {
+      const edge = bodyStart + (edges[i] as number);
+      if (edge < last) throw badReply('has sidecars out of order');
+      edges[i] = last = edge;
+    }
+    this.callId = header.number(1) | 0;
+    this.isError = header.number(2) !== 0;
+    this.body = new Message(bytes, bodyStart, edges[0], reader);
+    this.bytes = bytes;
+    this.#edges = edges;
+  }
+
+  get sidecars(): number {
+    return this.#edges.length - 1;
+  }
+
+  /** Where a sidecar begins in `bytes`, which is where the one before it ends. */
+  edge(sidecar: number): number {
+    const edge = this.#edges[sidecar];
+    if (edge === undefined) throw badReply('names a sidecar that it lacks');
+    return edge;
+  }
+}
+
+/** Reads the length at `at`, and gives where the part that follows it ends. */
+function partEnd(reader: BinaryReader, at: number, end: number): number {
+  reader.pos = at;
+  let length = Infinity;
+  try {
+    length = reader.uint32();
+  } catch {
+    // Reported below.
+  }
+  if (reader.pos + length > end) throw badReply('is cut short');
+  return reader.pos + length;
+}

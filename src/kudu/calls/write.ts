@@ -1,0 +1,64 @@
+import type { MillpondError } from '../../base/errors.js';
+import type { KuduColumn } from '../bytes/cells.js';
+import type { Reply } from '../bytes/frames.js';
+import { badReply, Out } from '../bytes/protobuf.js';
+import { type EncodedRows, writeRows } from '../bytes/row-operations.js';
+import { rowRefusal, tabletRefusal } from './refusals.js';
+import { methodField, type Rpc, TABLET_SERVER } from './rpc.js';
+import { openColumn } from './schema.js';
+import type { Target } from './session.js';
+
+const WRITE = methodField(TABLET_SERVER, 'Write');
+
+export interface RowError {
+  position: number;
+  error: MillpondError;
+}
+
+/** The schema that goes with each write. */
+export function writeSchema(columns: readonly KuduColumn[], keyCount: number): Uint8Array {
+  const out = new Out();
+  for (const [index, column] of columns.entries()) openColumn(out, 1, column, index < keyCount).join();
+  return out.finish();
+}
+
+/** One batch. However often and wherever it is sent, its sequence number makes it apply once. */
+export class WriteRpc implements Rpc<RowError[]> {
+  readonly sequence: number;
+  readonly #target: Target;
+  readonly #subject: string;
+  readonly #schema: Uint8Array;
+  readonly #rows: EncodedRows;
+  readonly #count: number;
+  #attempts = 0;
+
+  constructor(target: Target, subject: string, schema: Uint8Array, rows: EncodedRows, count: number) {
+    this.sequence = target.session.beginWrite();
+    this.#target = target;
+    this.#subject = subject;
+    this.#schema = schema;
+    this.#rows = rows;
+    this.#count = count;
+  }
+
+  header(out: Out): void {
+    const { clientId, firstUnfinished } = this.#target.session;
+    out.raw(WRITE).open(15).text(1, clientId).number(2, this.sequence).number(3, firstUnfinished);
+    out.number(4, ++this.#attempts).join();
+  }
+
+  write(out: Out): void {
+    const { id, session, token } = this.#target;
+    writeRows(out.blob(1, id).blob(2, this.#schema), 3, this.#rows).eightBytes(5, session.latest).blob(6, token);
+  }
+
+  read({ body }: Reply, node: string): RowError[] {
+    const error = body.message(1);
+    if (error !== undefined) throw tabletRefusal(error, node);
+    this.#target.session.observe(body.eightBytes(3));
+    return body.messages(2).map((row) => {
+      if (row.number(1) >= this.#count) throw badReply('refuses a row that was not sent');
+      return { position: row.number(1), error: rowRefusal(row.message(2), this.#subject) };
+    });
+  }
+}

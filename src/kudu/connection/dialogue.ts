@@ -1,0 +1,24 @@
+import type { Duplex } from 'node:stream';
+import { Frames } from '../../net/frames.js';
+import { FRAMING, Reply } from '../bytes/frames.js';
+import type { Step } from '../calls/negotiation.js';
+
+/** Sends one step of a negotiation and reads its reply. Between steps the stream is free for another reader. */
+export function converse<Result>(stream: Duplex, node: string, step: Step<Result>): Promise<Result> {
+  let stop!: () => void;
+  return new Promise<Result>((resolve, reject) => {
+    const frames = new Frames(FRAMING, (bytes, start, end) => resolve(step.read(new Reply(bytes, start, end), node)));
+    const onData = (chunk: Buffer): void => {
+      try {
+        frames.push(chunk);
+      } catch (error) {
+        reject(error);
+      }
+    };
+    const onClose = (): void =>
+      reject(stream.errored ?? new Error('the server closed the connection during negotiation'));
+    stop = () => void stream.off('data', onData).off('end', onClose).off('close', onClose);
+    if (stream.destroyed) return onClose();
+    stream.on('data', onData).on('end', onClose).on('close', onClose).write(step.bytes);
+  }).finally(() => stop());
+}

@@ -1,0 +1,68 @@
+import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
+import type { ConnectionOptions, TLSSocket } from 'node:tls';
+import { MillpondError, messageOf } from '../../base/errors.js';
+import { tlsFlight } from '../calls/negotiation.js';
+import { converse } from './dialogue.js';
+
+/** A server shows such a certificate for a moment after it starts, until the master has signed its own. */
+const NOT_YET_SIGNED = 'DEPTH_ZERO_SELF_SIGNED_CERT';
+/** Turns of the event loop that Node's TLS gets to answer a flight. It needs one or two. */
+const PATIENCE_TURNS = 20;
+
+/** A finished handshake, whose keys may now be used or thrown away. */
+export interface Tunnel {
+  /** Carries all further bytes of the socket through TLS. Call it before the socket can be read again. */
+  encrypt(): TLSSocket;
+  discard(): void;
+}
+
+/** Runs a TLS handshake whose flights travel inside negotiation messages. */
+export async function shakeHands(socket: Socket, node: string, options: ConnectionOptions): Promise<Tunnel> {
+  const flight: Buffer[] = [];
+  let send = (chunk: Buffer, done: (error?: Error | null) => void): unknown => done(void flight.push(chunk));
+  const carrier = new Duplex({ read() {}, write: (chunk, _, done) => send(chunk, done) });
+  const secure = (await import('node:tls')).connect({ ...options, socket: carrier });
+  let isSecure = false;
+  let failure: unknown;
+  secure.once('secureConnect', () => (isSecure = true)).on('error', (error) => (failure ??= error));
+  try {
+    for (;;) {
+      // A flight is several writes, and the server would answer each part of one that was split.
+      for (let turn = 0, seen = -1; seen < flight.length || (seen === 0 && !isSecure && !failure); turn++) {
+        if (turn === PATIENCE_TURNS) throw new Error('the TLS handshake stalled');
+        seen = flight.length;
+        await new Promise(setImmediate);
+      }
+      if (failure !== undefined) throw refused(secure, node, failure);
+      if (isSecure) break;
+      const answer = await converse(socket, node, tlsFlight(Buffer.concat(flight.splice(0))));
+      if (answer === undefined || answer.length === 0) throw new Error('the TLS handshake stalled');
+      carrier.push(answer);
+    }
+  } catch (error) {
+    secure.destroy();
+    throw error;
+  }
+  // TLS 1.3 ends on our flight, which gets no reply.
+  if (flight.length > 0) socket.write(tlsFlight(Buffer.concat(flight.splice(0))).bytes);
+  return {
+    discard: () => void secure.destroy(),
+    encrypt() {
+      send = (chunk, done) => socket.write(chunk, done);
+      socket.on('data', (chunk) => carrier.push(chunk)).on('end', () => carrier.push(null));
+      socket.on('close', () => secure.destroy(socket.errored ?? undefined));
+      if (socket.destroyed) secure.destroy();
+      return secure.on('close', () => socket.destroy());
+    },
+  };
+}
+
+function refused(secure: TLSSocket, node: string, cause: unknown): unknown {
+  if (!secure.authorizationError) return cause;
+  const message = `the certificate of ${node} is not trusted: ${messageOf(cause)}`;
+  return new MillpondError('AUTH_FAILED', message, {
+    cause,
+    permanent: String(secure.authorizationError) !== NOT_YET_SIGNED,
+  });
+}

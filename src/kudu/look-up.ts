@@ -1,0 +1,35 @@
+import type { Errand } from '../net/calls.js';
+import type { Row } from '../rows/types.js';
+import type { Predicate } from './calls/scan.js';
+import { Scanner } from './scanner.js';
+import type { Tables } from './tables.js';
+
+const NO_FLOATS: readonly number[] = [];
+
+/** Reads one row from the one tablet that can hold it. */
+export function lookUp(tables: Tables, errand: Errand, name: string, key: unknown): Promise<Row | undefined> {
+  const { schemas } = tables;
+  const began = schemas.clock;
+  return schemas.use(name, errand, async (known) => {
+    let table = known;
+    let cells = table.layout.key(key);
+    let tablet = table.partitions.tabletFor(cells);
+    if (tablet === undefined) {
+      // Another client may have added a range where we know of none.
+      table = await schemas.fresh(name, errand, began);
+      cells = table.layout.key(key);
+      tablet = table.partitions.tabletFor(cells);
+      if (tablet === undefined) return undefined;
+    }
+    const { fields, decoder } = table.whole;
+    const predicates = cells.map((cell, index): Predicate => ({ index, test: 'in', cells: [cell] }));
+    const query = { columns: table.layout.columns, projection: fields, predicates, ordered: false };
+    for (const scanner = new Scanner(tables, tablet, query, 1); !scanner.finished; ) {
+      const block = await scanner.next(errand);
+      if (block === undefined) continue;
+      decoder.check(block);
+      return decoder.take(block, 1, NO_FLOATS, [])[0];
+    }
+    return undefined;
+  });
+}

@@ -1,0 +1,44 @@
+import type { Table } from '../base/spec.js';
+import {
+  addressMapSpec,
+  type DriverOptions,
+  type DriverSettings,
+  driverTable,
+  type NodeOptions,
+  type Nodes,
+  nodesSpec,
+} from '../cluster/options.js';
+import { INT64_OPTION } from '../rows/columns.js';
+import type { Int64Mode } from '../rows/int64.js';
+
+export interface KuduOptions extends DriverOptions {
+  /** Every master of the cluster. The default port is 7051. */
+  masters: Nodes;
+  /** Where to reach each tablet server, by the address that it advertises. */
+  addressMap?: Readonly<Record<string, string>>;
+  /** The name given to the servers, which check no password. Default: the user who runs the process. */
+  username?: string;
+  /** How 64-bit integers are read. Default `bigint`. */
+  int64?: Int64Mode;
+  /** Requests under way to one server at once. Default 48, just below what a tablet server queues. */
+  maxInFlight?: number;
+}
+
+export interface KuduSettings extends DriverSettings {
+  masters: NodeOptions[];
+  addressMap: Record<string, string>;
+  username?: string;
+  int64: Int64Mode;
+  maxInFlight: number;
+}
+
+export const MASTERS = nodesSpec({ defaultPort: 7051 }, 'Every master of the cluster');
+
+export const KUDU_OPTIONS: Table = {
+  masters: MASTERS,
+  addressMap: addressMapSpec({ defaultPort: 7050 }),
+  username: { kind: 'string', help: 'The name given to the servers; by default, the user who runs the process' },
+  int64: INT64_OPTION,
+  maxInFlight: { kind: 'integer', min: 1, default: 48, help: 'Requests under way to one server at once' },
+  ...driverTable({ name: 'kudu', concurrency: 24 }),
+};

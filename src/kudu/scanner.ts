@@ -1,0 +1,158 @@
+import { hasCode } from '../base/errors.js';
+import { later, now, type Timer } from '../base/time.js';
+import type { Errand } from '../net/calls.js';
+import { badReply } from './bytes/protobuf.js';
+import type { RowBlock } from './bytes/row-block.js';
+import { cureFor, Refusal } from './calls/refusals.js';
+import type { Rpc } from './calls/rpc.js';
+import {
+  type Bookmark,
+  closeScan,
+  continueScan,
+  keepScanAlive,
+  openScan,
+  type Query,
+  type ScanBatch,
+} from './calls/scan.js';
+import type { Chore } from './chores.js';
+import type { Tablet } from './table.js';
+import type { Tables } from './tables.js';
+
+/** A server drops a scanner after 60 s without a word. */
+const KEEP_ALIVE_MS = 15_000;
+/** A reader that is away for longer may never come back. If it does, the scan is opened again. */
+const MOST_KEEP_ALIVES = 40;
+/** A follower waits for its leader's heartbeat before it answers, so a read this slow suggests that the lead has moved. */
+const SLOW_READ_MS = 100;
+
+/** Reads one tablet at one snapshot. If a batch is lost, it opens a new scanner after the last row that arrived. */
+export class Scanner implements Bookmark {
+  readonly tablet: Tablet;
+  snapshot: Buffer | undefined = undefined;
+  lastKey: Buffer | undefined = undefined;
+  limit: number;
+  readonly #tables: Tables;
+  readonly #query: Query;
+  #exhausted = false;
+  /** The scanner that a server holds for us. */
+  #open: { id: Buffer; node: string; sequence: number } | undefined;
+  #ahead: { chore: Chore | undefined; block: Promise<RowBlock | undefined> } | undefined;
+  #timer: Timer | undefined;
+
+  constructor(tables: Tables, tablet: Tablet, query: Query, limit: number) {
+    this.#tables = tables;
+    this.tablet = tablet;
+    this.#query = query;
+    this.limit = limit;
+  }
+
+  get finished(): boolean {
+    return this.#exhausted && this.#ahead === undefined;
+  }
+
+  /** The next batch, which may hold no rows. */
+  next(errand: Errand): Promise<RowBlock | undefined> {
+    const ahead = this.#ahead;
+    if (ahead === undefined) return this.#fetch(errand);
+    this.#ahead = undefined;
+    ahead.chore?.follow(errand);
+    // Time that passed before the reader asked does not count against it.
+    return ahead.block.catch((error) =>
+      !errand.done && hasCode(error, 'CALL_TIMEOUT') ? this.#fetch(errand) : Promise.reject(error),
+    );
+  }
+
+  /** Asks for the next batch before it is wanted. */
+  fetchAhead(): void {
+    if (this.#exhausted || this.#ahead !== undefined) return;
+    const { chores, settings } = this.#tables.servers;
+    let chore: Chore | undefined;
+    const block = chores.run(settings.callTimeoutMs, (started) => this.#fetch((chore = started)));
+    block.catch(() => {});
+    this.#ahead = { chore, block };
+  }
+
+  /** Frees what the server holds. It never rejects: the server would time the scanner out anyway. */
+  async close(): Promise<void> {
+    // A batch under way is let in first, since it may bring the id of the scanner to close.
+    const { chore, block } = this.#ahead ?? {};
+    const timer = chore && later(this.#tables.servers.silenceMs, () => chore.abandon(new Error('the reader left')));
+    await block?.catch(() => {});
+    clearTimeout(timer);
+    await this.#letGo();
+  }
+
+  #fetch(errand: Errand): Promise<RowBlock | undefined> {
+    clearTimeout(this.#timer);
+    return this.#tables.call(errand, this.tablet, (node) =>
+      this.#open ? this.#continue(errand) : this.#begin(errand, node),
+    );
+  }
+
+  async #begin(errand: Errand, node: string): Promise<RowBlock | undefined> {
+    const { tablet } = this;
+    const began = tablet.nodes.length > 1 ? now() : Infinity;
+    const batch = await this.#tables.servers.ask(errand, node, openScan(tablet, this.#query, this));
+    if (began !== Infinity && now() - began > SLOW_READ_MS) this.#tables.locate(tablet);
+    if (batch.scannerId !== undefined) this.#open = { id: batch.scannerId, node, sequence: 1 };
+    this.snapshot ??= batch.snapshot;
+    return this.#accept(batch);
+  }
+
+  async #continue(errand: Errand): Promise<RowBlock | undefined> {
+    const open = this.#open as { id: Buffer; node: string; sequence: number };
+    let batch: ScanBatch;
+    try {
+      batch = await this.#tables.servers.ask(
+        errand,
+        open.node,
+        continueScan(this.tablet.session, open.id, open.sequence),
+      );
+    } catch (error) {
+      // Unless the server turned the request away unread, the batch is lost with it.
+      if (!(error instanceof Refusal && cureFor(error) === 'wait')) void this.#letGo();
+      throw error;
+    }
+    open.sequence++;
+    return this.#accept(batch);
+  }
+
+  #accept({ block, hasMore, lastKey }: ScanBatch): RowBlock | undefined {
+    this.limit -= block?.count ?? 0;
+    if (!hasMore) this.#open = undefined;
+    this.#exhausted = !hasMore || this.limit <= 0;
+    if (this.#exhausted) {
+      if (hasMore) void this.#letGo();
+      return block;
+    }
+    if (block !== undefined) {
+      if (lastKey === undefined) throw badReply('does not say where its rows end');
+      this.lastKey = lastKey;
+    }
+    this.#keepAlive(MOST_KEEP_ALIVES);
+    return block;
+  }
+
+  #keepAlive(times: number): void {
+    if (times === 0) return;
+    this.#timer = later(KEEP_ALIVE_MS, () => {
+      if (this.#tables.servers.fleet.calls.closed) return;
+      void this.#tell(keepScanAlive);
+      this.#keepAlive(times - 1);
+    });
+  }
+
+  #letGo(): Promise<void> {
+    clearTimeout(this.#timer);
+    const told = this.#tell(closeScan);
+    this.#open = undefined;
+    return told;
+  }
+
+  async #tell(rpc: (id: Buffer) => Rpc<void>): Promise<void> {
+    const open = this.#open;
+    if (open === undefined) return;
+    const { servers } = this.#tables;
+    await servers.chores.run(servers.silenceMs, (chore) => servers.ask(chore, open.node, rpc(open.id))).catch(() => {});
+  }
+}

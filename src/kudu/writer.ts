@@ -1,0 +1,98 @@
+import { MillpondError } from '../base/errors.js';
+import type { Batch } from '../rows/batch.js';
+import type { Cells } from '../rows/layout.js';
+import type { WriteRequest, WriteStore } from '../rows/table-queue.js';
+import type { KuduColumn } from './bytes/cells.js';
+import { OPERATIONS, type Operation, RowOperations } from './bytes/row-operations.js';
+import { cureFor, Refusal } from './calls/refusals.js';
+import { WriteRpc } from './calls/write.js';
+import type { Table, Tablet } from './table.js';
+import type { Tables } from './tables.js';
+
+/** A batch takes no further row once it is this large. */
+const BATCH_BYTES = 1024 * 1024;
+/** Above the widest row that a server takes, and well below the frame at which it drops the connection. */
+const LARGEST_ROW_BYTES = 32 * 1024 * 1024;
+
+function cellsOf({ layout, insertLayout }: Table, operation: Operation, values: unknown): Cells {
+  if (operation === OPERATIONS.delete) return layout.key(values);
+  if (operation !== OPERATIONS.insert || insertLayout === layout) return layout.cells(values);
+  const cells = insertLayout.cells(values);
+  if (cells[insertLayout.keyCount] === undefined) return cells;
+  throw layout.invalid(insertLayout.keyCount, 'is filled in by the server, and must be left out of an insert');
+}
+
+/** Only the key, which is all that routing needs. The whole row is checked when it is encoded. */
+function keyOf(table: Table, operation: Operation, values: unknown): Cells {
+  if (operation === OPERATIONS.delete) return table.layout.key(values);
+  const { columns, keyCount } = table.insertLayout;
+  const key: Cells = [];
+  try {
+    for (let index = 0; index < keyCount; index++) {
+      key.push(table.layout.cell(index, (values as Record<string, unknown>)[(columns[index] as KuduColumn).name]));
+    }
+    return key;
+  } catch {
+    // The full check names the real fault, which may be a misspelt column.
+    return cellsOf(table, operation, values);
+  }
+}
+
+function checkSize(table: Table, cells: Cells): void {
+  let most = 0;
+  for (const cell of cells)
+    if (typeof cell === 'string' || (typeof cell === 'object' && cell !== null)) most += 3 * cell.length;
+  if (most <= LARGEST_ROW_BYTES) return;
+  const sizeOf = (cell: Cells[number]): number =>
+    typeof cell === 'string' ? Buffer.byteLength(cell) : ((cell as Uint8Array)?.length ?? 0);
+  const bytes = cells.reduce<number>((total, cell) => total + sizeOf(cell), 0);
+  if (bytes <= LARGEST_ROW_BYTES) return;
+  const message = `${table.layout.subject}: the row takes ${bytes} bytes, and at most ${LARGEST_ROW_BYTES} can be sent`;
+  throw new MillpondError('INVALID_VALUE', message);
+}
+
+/** How merged writes reach Kudu: a lane is a tablet. */
+export class Writer implements WriteStore<Table, Tablet, Operation> {
+  readonly #tables: Tables;
+  /** Shared, since a request is filled and sent in one go. */
+  readonly #rows = new RowOperations();
+
+  constructor(tables: Tables) {
+    this.#tables = tables;
+  }
+
+  route(table: Table, operation: Operation, values: unknown): Tablet {
+    const tablet = table.partitions.tabletFor(keyOf(table, operation, values));
+    if (tablet !== undefined) return tablet;
+    throw new MillpondError('INVALID_VALUE', `${table.layout.subject} has no range partition for the row's key`);
+  }
+
+  begin(table: Table, tablet: Tablet): WriteRequest<Operation> {
+    const rows = this.#rows.begin(table.layout.columns);
+    return {
+      add(operation, values) {
+        if (rows.length >= BATCH_BYTES) return false;
+        const cells = cellsOf(table, operation, values);
+        checkSize(table, cells);
+        rows.add(operation, cells);
+        return true;
+      },
+      send: (batch) => this.#send(table, tablet, batch),
+    };
+  }
+
+  async #send(table: Table, tablet: Tablet, batch: Batch<Operation>): Promise<void> {
+    const tables = this.#tables;
+    const rpc = new WriteRpc(tablet, table.layout.subject, table.writeSchema, this.#rows.finish(), batch.rows.length);
+    try {
+      const refused = await tables.call(batch, tablet, (node) => tables.servers.ask(batch, node, rpc));
+      for (const { position, error } of refused) batch.fail(position, error);
+    } catch (error) {
+      // A server that remembers the batch would have answered with its outcome; a dropped tablet remembers nothing.
+      if (!(batch.inDoubt && tablet.gone && error instanceof Refusal && cureFor(error) === 'look')) throw error;
+      throw new MillpondError(error.code, error.message, { mayHaveRun: true });
+    } finally {
+      tablet.session.endWrite(rpc.sequence);
+    }
+  }
+}
