@@ -3,7 +3,6 @@ import type { Call } from '../net/calls.js';
 
 /** Where rows wait, as a write sees it. */
 export interface RowHolder {
-  readonly name: string;
   /** The row's caller has timed out or aborted. */
   abandoned(row: QueuedRow, error: unknown): void;
 }
@@ -33,8 +32,8 @@ export class QueuedRow<Op = unknown> {
   }
 }
 
-/** What a write was given: one row, an array, or arrays by container. */
-export type WriteShape = 'row' | 'array' | 'containers';
+/** What a write was given: one row, an array, or arrays by container, with a way to get each row's container. */
+export type WriteShape = 'row' | 'array' | (() => string[]);
 
 /** One caller's rows, and the outcome that they add up to. */
 export class Write {
@@ -82,10 +81,14 @@ export class Write {
     call.hold(call.heldBytes - row.bytes);
     if (--this.#unsettled > 0) return;
     if (this.#failures === undefined) return call.resolve(undefined);
+    const containers = typeof this.#shape === 'function' ? this.#shape() : undefined;
+    const first = (this.#rows[0] as QueuedRow).order;
     const failures = this.#failures
       .sort((a, b) => a.row.order - b.row.order)
-      .map(({ row: { index, holder }, error }): RowFailure => {
-        return this.#shape === 'array' ? { index, error } : ({ container: holder.name, index, error } as RowFailure);
+      .map(({ row: { index, order }, error }): RowFailure => {
+        return containers === undefined
+          ? { index, error }
+          : ({ container: containers[order - first], index, error } as RowFailure);
       });
     const { index, error } = failures[0] as RowFailure;
     const total = this.#rows.length;

@@ -34,17 +34,18 @@ export class Writes<Schema, Lane, Op> {
     }
   }
 
-  /** Writes to several tables as one call. */
+  /** Writes to several tables as one call. A failure names its table by `label`. */
   async writeAcross(
     method: string,
     op: Op,
-    given: readonly (readonly [table: string, rows: readonly unknown[]])[],
+    given: readonly { table: string; label: string; rows: readonly unknown[] }[],
     options?: CallOptions,
   ): Promise<void> {
     const tally = { bytes: 0 };
-    const parts = given.map(([table, rows]) => ({ table, rows: this.#captureAll(op, rows, tally) }));
+    const parts = given.map(({ table, label, rows }) => ({ table, label, rows: this.#captureAll(op, rows, tally) }));
     const all = parts.flatMap(({ rows }) => rows);
-    const write = this.#accept(method, undefined, all, 'containers', tally, options);
+    const labels = (): string[] => parts.flatMap(({ label, rows }) => rows.map(() => label));
+    const write = this.#accept(method, undefined, all, labels, tally, options);
     for (const { table, rows } of parts) this.#enqueue(table, rows, write);
     await write.call.promise;
   }

@@ -1,0 +1,177 @@
+import { MillpondError } from '../base/errors.js';
+import type { CallOptions } from '../base/options.js';
+import { kindOf } from '../base/text.js';
+import { Driver } from '../cluster/driver.js';
+import type { Calls, Errand } from '../net/calls.js';
+import { isFields } from '../rows/layout.js';
+import { checkReadOptions, type ReadOptions } from '../rows/read-options.js';
+import { snapshot } from '../rows/snapshot.js';
+import { PagedStream, type RowStream } from '../rows/stream.js';
+import type { Row } from '../rows/types.js';
+import { Writes } from '../rows/writes.js';
+import { Catalog } from './catalog.js';
+import type { Connection } from './connection.js';
+import type { Container } from './container.js';
+import { queryCursor, Result } from './result.js';
+import { checkContainer } from './definition.js';
+import { NO_SESSION, rowsRequest } from './messages/rows.js';
+import { foldName, parseName } from './names.js';
+import type { GridDBSettings } from './options.js';
+import type { Parts } from './parts.js';
+import { Router } from './router.js';
+import { planSearch } from './search.js';
+import { Sessions } from './sessions.js';
+import { Transaction } from './transaction.js';
+import { TransactionCalls } from './transaction-calls.js';
+import type { ContainerDescription } from './types.js';
+import { Statement } from './wire.js';
+import { type Op, writeStore } from './writer.js';
+
+const QUERY_KEYS = ['signal', 'timeoutMs'];
+
+/** The calls of `GridDB`, which documents them. */
+export class GridDBClient extends Driver<Connection> {
+  readonly #parts: Parts;
+  readonly #calls: Calls;
+  readonly #writes: Writes<Container, Container, Op>;
+
+  constructor(settings: GridDBSettings) {
+    const router = new Router(settings);
+    super(router.fleet);
+    const catalog = new Catalog(router, settings.int64);
+    this.#parts = { router, catalog, sessions: new Sessions(router) };
+    this.#calls = router.fleet.calls;
+    this.#writes = new Writes(this.#calls, catalog.schemas, writeStore(this.#parts));
+  }
+
+  override async start(): Promise<void> {
+    await super.start();
+    await this.#calls.run('start', undefined, undefined, (call) => this.#parts.router.refresh(call));
+    // Now for the nodes that the master named.
+    await super.start();
+  }
+
+  async createContainer(name: string, given: unknown, options?: CallOptions): Promise<void> {
+    parseName(name);
+    const definition = checkContainer(name, given);
+    const { signal, timeoutMs } = definition;
+    await this.#calls.run('createContainer', name, { signal, timeoutMs, ...options }, (call) =>
+      this.#parts.catalog.create(name, definition, call),
+    );
+  }
+
+  dropContainer(name: string, options?: CallOptions): Promise<void> {
+    return this.#run('dropContainer', name, options, (folded, call) => this.#parts.catalog.drop(folded, call));
+  }
+
+  listContainers(options?: CallOptions): Promise<string[]> {
+    return this.#calls.run('listContainers', undefined, options, (call) => this.#parts.catalog.list(call));
+  }
+
+  describeContainer(name: string, options?: CallOptions): Promise<ContainerDescription> {
+    return this.#run('describeContainer', name, options, async (folded, call) => {
+      const { description } = await this.#parts.catalog.schemas.fresh(folded, call);
+      const { type, columns, keyCount } = description;
+      return {
+        name: description.name,
+        type,
+        columns: Object.fromEntries(columns.map(({ name, ...definition }) => [name, definition])),
+        primaryKey: columns.slice(0, keyCount).map((column) => column.name),
+      };
+    });
+  }
+
+  put(name: string, rows: unknown, options?: CallOptions): Promise<void> {
+    return this.#write('put', name, rows, options);
+  }
+
+  async putMany(rows: unknown, options?: CallOptions): Promise<void> {
+    if (!isFields(rows)) {
+      throw new MillpondError(
+        'INVALID_VALUE',
+        `putMany takes a plain object of rows by container, not ${kindOf(rows)}`,
+      );
+    }
+    const parts = Object.entries(rows).map(([name, own]) => ({
+      label: name,
+      table: foldName(name),
+      rows: Array.isArray(own) ? own : [own],
+    }));
+    await this.#writes.writeAcross('putMany', 'put', parts, options);
+  }
+
+  remove(name: string, keys: unknown, options?: CallOptions): Promise<boolean | undefined> {
+    return this.#write('remove', name, keys, options);
+  }
+
+  get(name: string, key: unknown, options?: CallOptions): Promise<Row | undefined> {
+    const { router, catalog } = this.#parts;
+    return this.#run('get', name, options, (folded, call) => {
+      const captured = typeof key === 'object' ? snapshot(key) : key;
+      return catalog.schemas.use(folded, call, (container) => {
+        const block = container.key(captured);
+        return catalog.send(call, container, (connection) => {
+          const id = router.nextId();
+          const request = rowsRequest(Statement.getRow, id, container, NO_SESSION, block);
+          return connection.ask(id, request, container.readRow, call);
+        });
+      });
+    });
+  }
+
+  search(name: string, where: unknown, options: ReadOptions = {}): Promise<Row[]> {
+    return this.#run('search', name, options, async (folded, call) => {
+      const checked = checkReadOptions(options);
+      const captured = snapshot(where);
+      // Nobody has seen the first pages, so a changed schema simply starts it again.
+      return this.#parts.catalog.schemas.use(folded, call, async (container) => {
+        const { text, limit, finish } = planSearch(container.layout, captured, checked);
+        if (limit === 0) return [];
+        const result = new Result(this.#parts, container, text, limit);
+        const rows = finish(await result.open(call, false));
+        while (!result.finished && !call.done) for (const row of finish(await result.next(call))) rows.push(row);
+        return rows;
+      });
+    });
+  }
+
+  query(name: string, query: unknown, options: CallOptions = {}): RowStream<Row> {
+    return new PagedStream(this.#calls, 'query', String(name), options, () => {
+      checkReadOptions(options, QUERY_KEYS);
+      return queryCursor(this.#parts, foldName(name), query);
+    });
+  }
+
+  async transaction(name: string, work: (tx: TransactionCalls) => unknown, options?: CallOptions): Promise<unknown> {
+    if (typeof work !== 'function')
+      throw new MillpondError('INVALID_OPTION', `transaction takes a function, not ${kindOf(work)}`);
+    const folded = foldName(name);
+    const call = this.#calls.start('transaction', folded, 0, options);
+    void Transaction.run(this.#parts, folded, call, (transaction) =>
+      work(new TransactionCalls(transaction, this.#parts.catalog.mode)),
+    );
+    return call.promise;
+  }
+
+  #write<R>(op: Op, name: string, given: unknown, options: CallOptions | undefined): Promise<R> {
+    try {
+      return this.#writes.write(op, foldName(name), op, given, options);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  #run<R>(
+    method: string,
+    name: string,
+    options: CallOptions | undefined,
+    work: (folded: string, call: Errand) => Promise<R>,
+  ): Promise<R> {
+    try {
+      const folded = foldName(name);
+      return this.#calls.run(method, folded, options, (call) => work(folded, call));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { quote } from '../../base/text.js';
+import type { Int64 } from '../../rows/int64.js';
+import { readSchema, type Schema, writeSchema } from '../columns.js';
+import { type ContainerName, readName, writeName } from '../names.js';
+import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire.js';
+import { writeOptions } from './options.js';
+
+export type ContainerType = 'collection' | 'timeSeries';
+
+const TYPES: readonly ContainerType[] = ['collection', 'timeSeries'];
+const ANY_TYPE = 255;
+const IDENTITY = 0;
+const SCHEMA = 1;
+const WITH_FEATURES = { features: true };
+
+export interface Description extends Schema {
+  /** As it was spelt when it was created. */
+  readonly name: string;
+  readonly type: ContainerType;
+  /** Unique only within its partition. */
+  readonly id: Int64;
+  readonly version: number;
+  /** Equal for containers of the same type and columns. */
+  readonly signature: string;
+}
+
+/** Where a named container is, or would be. */
+export interface Place {
+  readonly name: ContainerName;
+  readonly partition: number;
+  readonly database: Int64;
+}
+
+function begin(statement: Statement, id: number, { name, partition, database }: Place): void {
+  writeOptions(out.begin(statement, partition, id), WITH_FEATURES);
+  writeName(out, name, database);
+}
+
+/** Succeeds if the container is already there with the same definition. It never alters one. */
+export function createRequest(id: number, place: Place, type: ContainerType, schema: Schema): Buffer {
+  begin(Statement.putContainer, id, place);
+  out.byte(TYPES.indexOf(type));
+  out.byte(0);
+  writeSchema(out, schema);
+  // No data affinity, and for a time series no further properties.
+  out.string('');
+  if (type === 'timeSeries') out.byte(0);
+  return out.frame();
+}
+
+export function dropRequest(id: number, place: Place): Buffer {
+  begin(Statement.dropContainer, id, place);
+  out.byte(ANY_TYPE);
+  return out.frame();
+}
+
+export function describeRequest(id: number, place: Place): Buffer {
+  begin(Statement.describeContainer, id, place);
+  out.int32(2);
+  out.byte(IDENTITY);
+  out.byte(SCHEMA);
+  return out.frame();
+}
+
+export function readExists(reply: Reader): boolean {
+  return reply.byte() !== 0;
+}
+
+export function readDescription(reply: Reader): Description | undefined {
+  if (!readExists(reply)) return undefined;
+  const blocks = new Map<number, Reader>();
+  for (let left = reply.count(reply.int32(), 5); left > 0; left--) blocks.set(reply.byte(), reply.part(reply.int32()));
+  const [identity, definition] = [blocks.get(IDENTITY), blocks.get(SCHEMA)];
+  if (identity === undefined || definition === undefined)
+    throw protocolError("a container's description is incomplete");
+  const [version, id, name] = [identity.int32(), identity.int64(), readName(identity)];
+  const start = definition.at;
+  const type = TYPES[definition.byte()];
+  if (type === undefined) throw protocolError(`container ${quote(name)} is of an unknown type`);
+  const schema = readSchema(definition, `container ${quote(name)}`);
+  return { ...schema, name, type, id, version, signature: definition.bytes.toString('latin1', start, definition.at) };
+}
+
+export function namesRequest(id: number, partition: number): Buffer {
+  writeOptions(out.begin(Statement.containerNames, partition, id), WITH_FEATURES);
+  out.int64(0);
+  out.int64(UNLIMITED);
+  return out.frame();
+}
+
+export function readNames(reply: Reader): string[] {
+  reply.advance(8);
+  return Array.from({ length: reply.count(reply.int32(), 3) }, () => readName(reply));
+}

@@ -1,0 +1,71 @@
+import { type ErrorCode, MillpondError, messageOf } from '../../base/errors.js';
+import type { Reader } from '../wire.js';
+
+/** The server's error numbers that change what we do. */
+export const Fault = {
+  undecodable: 1041,
+  outOfMemory: 1043,
+  wrongLogin: 10_005,
+  oldSchema: 10_017,
+  wrongCluster: 10_053,
+  loginExpired: 10_091,
+  definitionDiffers: 60_016,
+  badValue: 60_079,
+  resultGone: 60_132,
+  noSuchContainer: 60_157,
+  lockTimedOut: 60_166,
+  noSuchSession: 110_003,
+  noSuchTransaction: 110_005,
+  sessionExists: 110_016,
+  idSkipped: 110_033,
+  notResumable: 151_001,
+} as const;
+
+const NODE_FAILED = 2;
+const REFUSED = 3;
+const LONGEST_MESSAGE = 1000;
+
+/** An error that the server sent. */
+export class ServerError extends MillpondError {
+  /** The node is unable, or is the wrong one to ask; another attempt may do better. */
+  readonly passing: boolean;
+
+  constructor(code: ErrorCode, message: string, serverCode: number, status: number) {
+    super(code, message, { serverCode, mayHaveRun: status === NODE_FAILED });
+    this.passing = status === NODE_FAILED || status === REFUSED;
+  }
+}
+
+export function faultOf(error: unknown): number | undefined {
+  return error instanceof MillpondError && typeof error.serverCode === 'number' ? error.serverCode : undefined;
+}
+
+/** Whether the container has changed since its schema was read. Rows in an old layout may fail to decode first. */
+export function isStale(error: unknown): boolean {
+  const fault = faultOf(error);
+  return fault === Fault.oldSchema || fault === Fault.noSuchContainer || fault === Fault.undecodable;
+}
+
+/** The reply lists an error and its causes; the first has the number that names it. */
+export function readError(reply: Reader, status: number, node: string): ServerError {
+  let fault = 0;
+  let detail = '';
+  for (let left = reply.count(reply.int32(), 24); left > 0; left--) {
+    const [code, message] = [reply.int32(), reply.string()];
+    for (let skipped = 0; skipped < 3; skipped++) reply.advance(reply.int32());
+    reply.advance(4);
+    fault ||= code;
+    detail ||= message;
+  }
+  const name = reply.remaining > 0 ? reply.string() : '';
+  // The server quotes queries, which may span lines.
+  const text = `${name} (${fault})${detail && `: ${detail}`}`.slice(0, LONGEST_MESSAGE).replace(/\p{Cc}+/gu, ' ');
+  const code = fault === Fault.badValue ? 'INVALID_VALUE' : 'SERVER_ERROR';
+  return new ServerError(code, `GridDB at ${node} answered ${text}`, fault, status);
+}
+
+/** Ends the retries of a request that may have run and cannot be proven safe to repeat. */
+export function unrepeatable(doubt: unknown, why: string): MillpondError {
+  const message = `${messageOf(doubt)}; the request was not repeated, because ${why}`;
+  return new MillpondError('CONNECTION_LOST', message, { cause: doubt, mayHaveRun: true, permanent: true });
+}

@@ -1,0 +1,129 @@
+import type { Errand } from '../net/calls.js';
+import type { Int64 } from '../rows/int64.js';
+import type { Cursor } from '../rows/stream.js';
+import type { Row } from '../rows/types.js';
+import type { Container } from './container.js';
+import { Fault, faultOf } from './messages/errors.js';
+import {
+  closeResultRequest,
+  FROM_THE_START,
+  fetchRequest,
+  type Query,
+  queryRequest,
+  readAnswer,
+  readFetched,
+} from './messages/query.js';
+import { NO_SESSION } from './messages/rows.js';
+import type { Parts } from './parts.js';
+import { Tql } from './tql.js';
+import { ignore, type Reader } from './wire.js';
+
+const PAGE_BYTES = 256 * 1024;
+/** Before any row has been seen, a page's size in bytes is a guess. */
+const FIRST_PAGE_ROWS = 1000;
+const FIRST_PAGE_BLOBS = 16;
+const EVERY_ROW = /^\s*select\s*\*\s*$/i;
+
+/**
+ * One query's result, page by page. The server has two ways to page. It can hold the result and hand out ranges
+ * of it; or it can scan in parts, which keeps no state and has no limit of size, but uses no index and cannot sort.
+ */
+export class Result implements Cursor<Row> {
+  finished = false;
+  readonly #parts: Parts;
+  readonly #container: Container;
+  readonly #query: Query;
+  #resumeAt: Uint8Array | undefined = undefined;
+  #held: { id: Int64; total: number; next: number } | undefined = undefined;
+  #pageRows: number;
+  #lastPageBytes = 0;
+
+  constructor(parts: Parts, container: Container, text: string, limit: number) {
+    this.#parts = parts;
+    this.#container = container;
+    this.#query = { text, limit };
+    this.#pageRows = container.layout.columns.some(({ type }) => type === 'binary')
+      ? FIRST_PAGE_BLOBS
+      : FIRST_PAGE_ROWS;
+  }
+
+  /** The first page; unless `isPaged`, all of the result if the server has the memory for it. */
+  open(errand: Errand, isPaged: boolean): Promise<Row[]> {
+    if (isPaged && EVERY_ROW.test(this.#query.text)) return this.#scan(errand, FROM_THE_START);
+    return this.#run(errand, { pageRows: isPaged ? this.#pageRows : undefined }).catch((error) => {
+      if (faultOf(error) !== Fault.outOfMemory) throw error;
+      return this.#scan(errand, FROM_THE_START).catch((other) =>
+        Promise.reject(faultOf(other) === Fault.notResumable ? error : other),
+      );
+    });
+  }
+
+  async next(errand: Errand): Promise<Row[]> {
+    const [container, held] = [this.#container, this.#held];
+    if (held === undefined) return this.#scan(errand, this.#resumeAt);
+    const fitting = Math.floor((this.#pageRows * PAGE_BYTES) / this.#lastPageBytes);
+    const count = Math.max(1, Math.min(fitting, 4 * this.#pageRows, held.total - held.next));
+    const rows = await this.#ask(
+      errand,
+      (id) => fetchRequest(id, container, held.id, held.next, count),
+      (reply) => readFetched(reply, container.readRows),
+    );
+    // By the count asked for: rows deleted since the query keep their places.
+    held.next += count;
+    this.#pageRows = count;
+    this.finished = held.next >= held.total;
+    return rows;
+  }
+
+  async close(errand: Errand): Promise<void> {
+    const held = this.#held;
+    if (held !== undefined) await this.#ask(errand, (id) => closeResultRequest(id, this.#container, held.id), ignore);
+  }
+
+  #scan(errand: Errand, resumeAt: Uint8Array | undefined): Promise<Row[]> {
+    return this.#run(errand, { resumeAt, pageBytes: PAGE_BYTES });
+  }
+
+  async #run(errand: Errand, paging: Partial<Query>): Promise<Row[]> {
+    const container = this.#container;
+    const { rows, held, resumeAt } = await this.#ask(
+      errand,
+      (id) => queryRequest(id, container, NO_SESSION, { ...this.#query, ...paging }),
+      (reply) => readAnswer(reply, container.readRows, this.#parts.catalog.mode),
+    );
+    this.#resumeAt = resumeAt;
+    if (held !== undefined && held.total > rows.length) this.#held = { ...held, next: rows.length };
+    this.finished = this.#held === undefined && resumeAt === undefined;
+    return rows;
+  }
+
+  #ask<R>(errand: Errand, request: (id: number) => Buffer, read: (reply: Reader) => R): Promise<R> {
+    const measured = (reply: Reader): R => {
+      this.#lastPageBytes = reply.remaining;
+      return read(reply);
+    };
+    return this.#parts.catalog.send(errand, this.#container, (connection) => {
+      const id = this.#parts.router.nextId();
+      return connection.ask(id, request(id), measured, errand);
+    });
+  }
+}
+
+/** Until its first page has come, a query can start again with a newer schema. */
+export function queryCursor(parts: Parts, name: string, query: unknown): Cursor<Row> {
+  let result: Result | undefined;
+  const open = async (errand: Errand, container: Container): Promise<Row[]> => {
+    const attempt = new Result(parts, container, Tql.render(query, container.layout), Infinity);
+    const rows = await attempt.open(errand, true);
+    result = attempt;
+    return rows;
+  };
+  return {
+    get finished() {
+      return result?.finished ?? false;
+    },
+    next: (errand) =>
+      result?.next(errand) ?? parts.catalog.schemas.use(name, errand, (container) => open(errand, container)),
+    close: async (errand) => result?.close(errand),
+  };
+}

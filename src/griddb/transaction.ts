@@ -1,0 +1,211 @@
+import { hasCode, MillpondError, messageOf } from '../base/errors.js';
+import type { CallOptions } from '../base/options.js';
+import { Branch } from '../net/branches.js';
+import type { Call, Errand } from '../net/calls.js';
+import type { Loan } from '../pool/loan.js';
+import { notRun } from '../rows/schemas.js';
+import type { Connection } from './connection.js';
+import type { Container } from './container.js';
+import { Fault, faultOf, unrepeatable } from './messages/errors.js';
+import { CommitMode, type Session, sessionRequest } from './messages/rows.js';
+import type { Parts } from './parts.js';
+import { isPassing } from './router.js';
+import { ignore, type Reader, Statement } from './wire.js';
+
+/** A transaction's statement ids may not skip, so each has a range to itself, far above all other ids. */
+const RANGE = 2 ** 32;
+const FIRST_RANGE = 2 ** 20;
+const ABORT_TIMEOUT_MS = 10_000;
+
+/** One transaction on one whole connection. Its statements run one after another, and any failure aborts it. */
+export class Transaction {
+  readonly container: Container;
+  readonly session: Session;
+  readonly #parts: Parts;
+  readonly #call: Call;
+  readonly #loan: Loan<Connection>;
+  readonly #connection: Connection;
+  readonly #errand: Branch;
+  #nextId: number;
+  #queue: Promise<unknown> = Promise.resolve();
+  /** Set once it takes no more calls. */
+  #ending: MillpondError | undefined = undefined;
+  #released = false;
+
+  private constructor(parts: Parts, call: Call, loan: Loan<Connection>, container: Container, session: Session) {
+    this.container = container;
+    this.session = session;
+    this.#parts = parts;
+    this.#call = call;
+    this.#loan = loan;
+    this.#connection = loan.value;
+    this.#errand = new Branch(call);
+    this.#nextId = (FIRST_RANGE + (session.id % FIRST_RANGE)) * RANGE;
+    session.commit = CommitMode.begin;
+    call.onAbandon = (error) => this.#abort(error);
+    this.#connection.onLost = (failure) => {
+      this.#abort(failure);
+      call.reject(notRun(failure));
+    };
+  }
+
+  /** Runs `work` in a new transaction, and settles `call`. */
+  static async run(parts: Parts, name: string, call: Call, work: (transaction: Transaction) => unknown): Promise<void> {
+    let transaction: Transaction;
+    try {
+      transaction = await parts.catalog.schemas.use(name, call, (container) =>
+        Transaction.#begin(parts, call, container),
+      );
+    } catch (error) {
+      return call.reject(error);
+    }
+    let result: unknown;
+    try {
+      if (call.done) return transaction.#abort(new Error('its caller has gone'));
+      result = await work(transaction);
+    } catch (error) {
+      transaction.#abort(error);
+      return call.throw(error);
+    }
+    await transaction.#commit().then(
+      () => call.resolve(result),
+      (error) => call.reject(error),
+    );
+  }
+
+  static #begin(parts: Parts, call: Call, container: Container): Promise<Transaction> {
+    const { router, catalog, sessions } = parts;
+    return router.persist(call, container.partition, async (node) => {
+      const loan = await router.fleet.lease(call, { node, exclusive: true });
+      try {
+        call.sent(node);
+        // A changed schema can be handled unseen only before the work begins.
+        await catalog.confirm(call, container, loan.value);
+        // Should this process die, the server frees the locks just after the deadline.
+        const session = await sessions.open(call, loan.value, container, Math.ceil(call.remainingMs() / 1000) + 1);
+        return new Transaction(parts, call, loan, container, session);
+      } catch (error) {
+        loan.recheck();
+        throw error;
+      }
+    });
+  }
+
+  /** Queues one of the user's calls. `capture` runs now, and what it returns runs in its turn. */
+  enqueue<R>(method: string, options: CallOptions | undefined, capture: () => () => Promise<R>): Promise<R> {
+    if (this.#ending !== undefined) return Promise.reject(this.#ending);
+    let outcome: Promise<R>;
+    try {
+      const work = capture();
+      const call = this.#parts.router.fleet.calls.start<R>(method, this.#call.table, 0, options, true);
+      call.onAbandon = (error) => this.#abort(error);
+      outcome = call.promise;
+      this.#queue = this.#queue.then(async () => {
+        try {
+          call.sent(this.#connection.node);
+          call.resolve(await work());
+        } catch (error) {
+          this.#abort(error);
+          call.reject(notRun(error));
+        }
+      });
+    } catch (error) {
+      this.#abort(error);
+      outcome = Promise.reject(error);
+    }
+    return outcome;
+  }
+
+  /** Sends one statement, which uses up `count` ids. */
+  async ask<R>(request: (id: number) => Buffer, read: (reply: Reader) => R, count = 1): Promise<R> {
+    if (this.#released) throw this.#ending;
+    const id = this.#nextId;
+    this.#nextId += count;
+    const result = await this.#connection.ask(id, request(id), read, this.#errand);
+    this.session.commit = CommitMode.continue;
+    return result;
+  }
+
+  async #commit(): Promise<void> {
+    this.#ending ??= new MillpondError('LEASE_ENDED', 'the transaction has ended');
+    await this.#queue;
+    if (this.#released) throw this.#ending;
+    const { container, session } = this;
+    const id = this.#nextId;
+    const commit = (connection: Connection, errand: Errand): Promise<void> =>
+      connection.ask(id, sessionRequest(Statement.commit, id, container, session), ignore, errand);
+    this.#connection.onLost = undefined;
+    try {
+      if (session.commit === CommitMode.continue) await commit(this.#connection, this.#errand);
+    } catch (error) {
+      if (this.#released || !(isPassing(error) && (error as MillpondError).mayHaveRun)) {
+        this.#abort(error);
+        throw error;
+      }
+      return this.#commitAgain(error, (connection) => commit(connection, this.#call));
+    }
+    this.#release();
+  }
+
+  /** The server skips a commit that it has run, so asking again tells what became of one whose reply was lost. */
+  async #commitAgain(doubt: unknown, commit: (connection: Connection) => Promise<void>): Promise<void> {
+    this.#release();
+    try {
+      this.#call.requeued(doubt);
+      await this.#parts.router.send(this.#call, this.container.partition, commit);
+    } catch (error) {
+      throw faultOf(error) === Fault.noSuchSession
+        ? unrepeatable(doubt, 'the server no longer knows the transaction')
+        : error;
+    } finally {
+      this.#closeElsewhere();
+    }
+  }
+
+  #abort(cause: unknown): void {
+    if (this.#released) return;
+    const code = cause instanceof MillpondError ? cause.code : 'LEASE_ENDED';
+    this.#ending = new MillpondError(code, `the transaction was aborted: ${messageOf(cause)}`, { cause });
+    this.#errand.cut(this.#ending);
+    this.#release(hasCode(cause, 'CALL_TIMEOUT'));
+    this.#closeElsewhere();
+  }
+
+  #release(isSuspect = false): void {
+    this.#released = true;
+    this.#connection.onLost = undefined;
+    this.#connection.tell(this.#closeRequest(this.#parts.router.nextId()));
+    if (isSuspect) this.#loan.recheck();
+    else this.#loan.release();
+  }
+
+  /** Locks outlive sockets, so the session is closed until some connection confirms it. */
+  #closeElsewhere(): void {
+    const { router } = this.#parts;
+    try {
+      const call = router.fleet.calls.start<void>(
+        'transaction.abort',
+        this.#call.table,
+        0,
+        { timeoutMs: ABORT_TIMEOUT_MS },
+        true,
+      );
+      call.promise.catch(() => {});
+      router
+        .send(call, this.container.partition, (connection) => {
+          const id = router.nextId();
+          return connection.ask(id, this.#closeRequest(id), ignore, call);
+        })
+        .then(
+          () => call.resolve(),
+          (error) => call.reject(error),
+        );
+    } catch {
+      // Too many calls wait. The server's own time-out frees the locks.
+    }
+  }
+
+  #closeRequest(id: number): Buffer {
+    return sessionRequest(Statement.closeSession, id, this.container, this.session);
+  }
+}

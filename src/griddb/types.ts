@@ -1,0 +1,113 @@
+import type { CallOptions } from '../base/options.js';
+import type { Service } from '../cluster/types.js';
+import type { ColumnDefinition, ColumnDefinitions } from '../rows/columns.js';
+import type { ReadOptions } from '../rows/read-options.js';
+import type { RowStream } from '../rows/stream.js';
+import type { AnyTables, Key, NameOf, Projected, Row, RowInput, Where } from '../rows/types.js';
+import type { ContainerType } from './messages/containers.js';
+import type { Tql } from './tql.js';
+
+/** A column: `type`, `nullable`, and for a timestamp `precision` (3, 6 or 9 digits after the second). */
+export type GridDBColumn = Pick<ColumnDefinition, 'type' | 'nullable' | 'precision'>;
+
+export interface ContainerDefinition extends CallOptions {
+  /** Default `collection`. */
+  type?: ContainerType;
+  columns: ColumnDefinitions<GridDBColumn>;
+  /** The first column by default; `[]` makes a collection without a key. */
+  primaryKey?: readonly string[];
+  /** Succeeds if a container of that name is there, whatever its columns. */
+  ifNotExists?: boolean;
+}
+
+export interface ContainerDescription {
+  name: string;
+  type: ContainerType;
+  columns: Record<string, GridDBColumn & { nullable: boolean }>;
+  primaryKey: string[];
+}
+
+/** The one row that an aggregate such as `count(*)` gives. */
+export interface Aggregate {
+  value: number | bigint | string | Date | null;
+}
+
+/** The row calls within one container's transaction. They run in call order, and if any fails the transaction is aborted. */
+export interface GridDBTransaction<R = Row> {
+  put(rows: RowInput<R> | readonly RowInput<R>[], options?: CallOptions): Promise<void>;
+  remove(keys: readonly Key<R>[], options?: CallOptions): Promise<void>;
+  /** Says whether the row was there. */
+  remove(key: Key<R>, options?: CallOptions): Promise<boolean>;
+  /** Locks the row, if it is there, until the transaction ends. */
+  get(key: Key<R>, options?: CallOptions): Promise<R | undefined>;
+  /** Locks the rows that it finds until the transaction ends. */
+  search<Name extends keyof R & string = keyof R & string>(
+    where: Where<R>,
+    options?: ReadOptions<Name>,
+  ): Promise<Projected<R, Name>[]>;
+  /** Takes no locks, and reads its whole result at once. */
+  query<Result = R>(query: Tql | string, options?: CallOptions): RowStream<Result>;
+}
+
+/** A pooled GridDB client. `Containers` maps each container's name to the type of its rows. */
+export interface GridDB<Containers = AnyTables> extends Service {
+  createContainer(name: string, definition: ContainerDefinition, options?: CallOptions): Promise<void>;
+  /** Rejects with `UNKNOWN_TABLE` if there is none. */
+  dropContainer(name: string, options?: CallOptions): Promise<void>;
+  /** The names in this database, sorted. */
+  listContainers(options?: CallOptions): Promise<string[]>;
+  describeContainer(name: string, options?: CallOptions): Promise<ContainerDescription>;
+
+  /** Stores whole rows, replacing those with the same key. A column that is left out becomes null. */
+  put<Name extends NameOf<Containers>>(
+    name: Name,
+    rows: RowInput<Containers[Name]> | readonly RowInput<Containers[Name]>[],
+    options?: CallOptions,
+  ): Promise<void>;
+  /** `put` for several containers at once. Each of the `failures` of `ROWS_FAILED` also has a `container`. */
+  putMany(
+    rows: { readonly [Name in keyof Containers]?: RowInput<Containers[Name]> | readonly RowInput<Containers[Name]>[] },
+    options?: CallOptions,
+  ): Promise<void>;
+  remove<Name extends NameOf<Containers>>(
+    name: Name,
+    keys: readonly Key<Containers[Name]>[],
+    options?: CallOptions,
+  ): Promise<void>;
+  /** Says whether the row was there; `undefined` if a lost reply hides that. Either way it is gone. */
+  remove<Name extends NameOf<Containers>>(
+    name: Name,
+    key: Key<Containers[Name]>,
+    options?: CallOptions,
+  ): Promise<boolean | undefined>;
+
+  get<Name extends NameOf<Containers>>(
+    name: Name,
+    key: Key<Containers[Name]>,
+    options?: CallOptions,
+  ): Promise<Containers[Name] | undefined>;
+  /** The rows that pass every test in `where`. */
+  search<
+    Name extends NameOf<Containers>,
+    Column extends keyof Containers[Name] & string = keyof Containers[Name] & string,
+  >(
+    name: Name,
+    where: Where<Containers[Name]>,
+    options?: ReadOptions<Column>,
+  ): Promise<Projected<Containers[Name], Column>[]>;
+  /** Runs TQL, and streams its rows. */
+  query<Name extends NameOf<Containers>>(
+    name: Name,
+    query: Tql | string,
+    options?: CallOptions,
+  ): RowStream<Containers[Name]>;
+  /** For a result that is not the container's rows: `query<Aggregate>(…)`. */
+  query<Result extends object>(name: NameOf<Containers>, query: Tql | string, options?: CallOptions): RowStream<Result>;
+
+  /** Commits when `work` returns, and aborts on a throw, a time-out or a lost socket. The deadline covers all of it. */
+  transaction<Name extends NameOf<Containers>, Result>(
+    name: Name,
+    work: (tx: GridDBTransaction<Containers[Name]>) => Result | PromiseLike<Result>,
+    options?: CallOptions,
+  ): Promise<Result>;
+}

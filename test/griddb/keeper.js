@@ -1,0 +1,46 @@
+// Runs inside the server's network namespace: starts it, joins it to its cluster, and relays connections
+// from a listening socket that was made outside. It kills the server when its parent lets go or dies.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { connect } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { until } from '../support/loopback.js';
+
+const [{ program, port, partitions, clusterName, username, password }, listener] = await once(process, 'message');
+
+if (Object.keys(networkInterfaces()).length > 0) throw new Error('this is not a new network namespace');
+execFileSync('ip', ['link', 'set', 'lo', 'up'], { env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` } });
+
+const server = spawn('setpriv', ['--pdeathsig=KILL', program, '--conf', 'conf'], { stdio: 'ignore' });
+server.on('exit', () => process.exit());
+process.on('disconnect', () => server.kill('SIGKILL'));
+
+listener.on('connection', (outer) => {
+  const inner = connect({ host: '127.0.0.1', port, noDelay: true });
+  outer.setNoDelay(true).pipe(inner).pipe(outer);
+  inner.on('error', () => outer.resetAndDestroy());
+  outer.on('error', () => inner.destroy());
+});
+
+/** One call to the server's own management port; undefined if it fails. */
+function manage(path, form) {
+  // It reads header names only in this letter case.
+  const headers = form && { 'Content-Type': 'application/x-www-form-urlencoded' };
+  const target = { host: '127.0.0.1', port: 10040, path, headers, auth: `${username}:${password}`, agent: false };
+  return new Promise((resolve) => {
+    request({ ...target, method: form ? 'POST' : 'GET' }, async (response) => {
+      const text = Buffer.concat(await response.toArray()).toString();
+      resolve(response.statusCode === 200 ? { text } : undefined);
+    })
+      .on('error', () => resolve())
+      .end(form);
+  });
+}
+
+await until(() => manage('/node/join', `clusterName=${clusterName}&minNodeNum=1`), 90_000);
+await until(async () => {
+  const states = JSON.parse((await manage('/node/partition'))?.text ?? '[]');
+  return states.filter(({ owner, status }) => owner && status === 'ON').length === partitions;
+}, 90_000);
+process.send({ pid: server.pid });
