@@ -1,10 +1,9 @@
 import { now } from '../base/time.js';
 import type { Loan } from '../pool/loan.js';
 import type { Request } from '../pool/queue.js';
+import { NOISE_MS } from './health.js';
 import type { Member } from './member.js';
 
-/** Differences below this are the event loop's noise, not the nodes'. */
-const NOISE_MS = 1;
 /** Nodes within this factor of the fastest count as equal, so that they share the load. */
 const TOLERANCE = 2;
 /** A slow node that has been passed over for this long, and this many callers, is measured again. */
@@ -43,7 +42,8 @@ export class Chooser<T> {
         if (health.aside ? !(health.probeDue && mayProbe && !pool.down) : pool.leases >= health.allowance) continue;
         const slowness = this.#latency(member, time) / fastest;
         // Squared, or a slow node would still get a steady share of callers who could have been served sooner.
-        cost = health.aside ? 0 : slowness < TOLERANCE ? cost : cost * slowness * slowness;
+        if (slowness >= TOLERANCE) cost *= slowness * slowness;
+        if (health.aside || this.#isForgotten(member, time)) cost = 0;
       }
       // Among equals, the one that has waited longest for a turn.
       cost += member.chosenAt / (this.#served + 1) / 2;
@@ -63,22 +63,18 @@ export class Chooser<T> {
     const wasFree = pool.leases === 0;
     const loan = pool.take(request, since);
     if (loan === undefined) return undefined;
-    if (wasFree) {
-      if (this.#isForgotten(member, time)) health.latencyMs = 0;
-      member.progressAt = time;
-    }
+    if (wasFree) member.progressAt = time;
     member.chosenAt = ++this.#served;
     if (health.probeDue) [health.probeDue, member.probe] = [false, loan];
     return loan;
   }
 
-  #isForgotten(member: Member<T>, time: number): boolean {
-    return time - member.progressAt > RETRY_AFTER_MS && this.#served - member.chosenAt > RETRY_AFTER_CALLERS;
+  /** A node that sits on its leases is at least as slow as its silence is long. */
+  #latency({ pool, health, progressAt }: Member<T>, time: number): number {
+    return pool.leases > 0 ? Math.max(health.latencyMs, time - progressAt + NOISE_MS) : health.latencyMs;
   }
 
-  /** A node that sits on its leases is at least as slow as its silence is long. */
-  #latency(member: Member<T>, time: number): number {
-    if (member.pool.leases > 0) return Math.max(member.health.latencyMs, time - member.progressAt) + NOISE_MS;
-    return (this.#isForgotten(member, time) ? 0 : member.health.latencyMs) + NOISE_MS;
+  #isForgotten({ pool, progressAt, chosenAt }: Member<T>, time: number): boolean {
+    return this.#served - chosenAt > RETRY_AFTER_CALLERS && time - progressAt > RETRY_AFTER_MS && pool.leases === 0;
   }
 }

@@ -6,8 +6,10 @@ const FIRST_REST_MS = 250;
 const LONGEST_REST_MS = 2000;
 /** Answers after which a restored node is trusted in full. */
 const PROBATION_ANSWERS = 50;
-/** The weight of the newest lease in the running mean. */
-const SMOOTHING = 0.2;
+/** Differences below this are the event loop's noise, not the nodes'. */
+export const NOISE_MS = 0.5;
+/** The most that one lease can raise a node's latency. */
+const STEEPEST_RISE = 1.3;
 
 export interface HealthOwner {
   setAside(cause: unknown): void;
@@ -22,8 +24,8 @@ export class Health {
   probeDue = false;
   /** Leases that it may carry: low after a restore, and one more with each answer. */
   allowance = Infinity;
-  /** A running mean of how long its leases last; 0 while unknown. */
-  latencyMs = 0;
+  /** How long its leases last. Slow to rise and quick to fall: a node that looks slow gets few chances to show otherwise. */
+  latencyMs = NOISE_MS;
   readonly #owner: HealthOwner;
   #strikes = 0;
   #rests = 0;
@@ -36,7 +38,8 @@ export class Health {
   }
 
   answered(heldMs: number, leases: number): void {
-    this.latencyMs = this.latencyMs === 0 ? heldMs : this.latencyMs + (heldMs - this.latencyMs) * SMOOTHING;
+    const sample = heldMs + NOISE_MS;
+    this.latencyMs = Math.min((this.latencyMs + sample) / 2, this.latencyMs * STEEPEST_RISE, sample * 2);
     this.#strikes = 0;
     if (this.aside) this.#restore(leases);
     else if (this.#probation > 0) {
@@ -84,7 +87,6 @@ export class Health {
     this.stop();
     this.aside = false;
     this.allowance = leases + 1;
-    this.latencyMs = 0;
     this.#probation = PROBATION_ANSWERS;
     this.#strikes = STRIKES - 1;
     this.#owner.restored();

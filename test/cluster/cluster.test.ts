@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { createCluster } from '../../src/index.js';
 import { pass, releaseAll, rig, track, useFakeClock } from '../support/fakes.js';
+import { seeded } from '../support/random.js';
 
 useFakeClock();
 const never = () => new Promise(() => {});
@@ -87,6 +88,18 @@ describe('choosing a node', () => {
     load(callers);
     const { a, b, c } = await during(1000);
     expect(Math.min(a, b, c) / Math.max(a, b, c)).toBeGreaterThan(0.8);
+  });
+
+  it.each([1, 12])('is not put off by a cold start or by calls of mixed length, with %i callers', async (callers) => {
+    const { pool } = make();
+    const random = seeded(callers);
+    const counts = { a: 0, b: 0, c: 0 };
+    const work = ({ node }) => sleep(counts[node]++ === 0 || random() < 0.1 ? 20 + random.below(80) : 1);
+    const caller = async () => {
+      for (let i = 0; i < 300; i++) await pool.use(work);
+    };
+    await Promise.all([pass(10_000), ...Array.from({ length: callers }, caller)]);
+    expect(Math.min(...Object.values(counts)) / (300 * callers)).toBeGreaterThan(0.25);
   });
 
   it("keeps to each node's own bounds, and has one queue", async () => {
