@@ -102,7 +102,7 @@ export class Clients {
       // Numbered per service, so that a call keeps its bytes on whichever connection it goes.
       const id = (this.#lastId = (this.#lastId + 1) & 0x7fff_ffff);
       const bytes = this.#encode(method, id, args);
-      const call = this.#calls.start(method.name, undefined, bytes.length, binding.options);
+      const call = this.#calls.start(method.name, undefined, bytes.length, binding.options, route.leased);
       route.carry({ call, method, id, bytes, idempotent: binding.idempotent?.includes(method.name) === true });
       return call.promise;
     } catch (error) {

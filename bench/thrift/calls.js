@@ -1,0 +1,27 @@
+// The calls that the benchmark makes. Each gives its method, its arguments, and a test of the answer.
+import { makeItems } from '../../test/thrift/values.js';
+
+const echo = (text) => ({ method: 'echo', args: [text], isRight: (answer) => answer === text });
+
+function depthOf(tree) {
+  return tree.children.length === 0 ? 1 : 1 + depthOf(tree.children[0]);
+}
+
+export const CALLS = {
+  add: () => ({ method: 'add', args: [20, 22], isRight: (sum) => sum === 42 }),
+  echo: (size) => echo('x'.repeat(size)),
+  echoForeign: (size) => echo('Größe 東京 я'.repeat(size / 10)),
+  putItems: (size, { Item }) => ({
+    method: 'putItems',
+    args: [makeItems(size).map((item) => new Item(item))],
+    isRight: (count) => count === size,
+  }),
+  getItems: (size) => ({ method: 'getItems', args: [size], isRight: (items) => items[size - 1].id === size - 1 }),
+  putBlob: (size) => ({ method: 'putBlob', args: [Buffer.alloc(size, 'x')], isRight: (count) => count === size }),
+  getBlob: (size) => ({ method: 'getBlob', args: [size], isRight: (blob) => blob.length === size }),
+  mirrorTree(size, { Tree }) {
+    let tree = new Tree({ value: 0, children: [] });
+    for (let value = 1; value < size; value++) tree = new Tree({ value, children: [tree] });
+    return { method: 'mirror', args: [{ tree }], isRight: (answer) => depthOf(answer.tree) === size };
+  },
+};
