@@ -1,6 +1,25 @@
 const SLAB_BYTES = 64 * 1024;
+/** After a large message, room for the start of the next, which is likely large too. */
+const SMALL_SLAB_BYTES = 1024;
+/** A slab larger than this holds one message alone, and goes when that message does. */
+const SHARED_UP_TO_BYTES = 4 * SLAB_BYTES;
 /** Up to here a loop beats the call into Node's own encoder. */
 const SHORT_TEXT = 48;
+
+/** The large slab last given back. Fresh memory costs more than filling it, but an idle process should not keep any. */
+let spare: WeakRef<ArrayBufferLike> | undefined;
+
+/** Offers a finished message's memory for reuse. Nothing may read the message afterwards, a socket included. */
+export function recycle(message: Buffer): void {
+  if (message.length > SHARED_UP_TO_BYTES) spare = new WeakRef(message.buffer);
+}
+
+function newSlab(size: number): Buffer {
+  const used = size > SHARED_UP_TO_BYTES ? spare?.deref() : undefined;
+  if (used === undefined || used.byteLength < size || used.byteLength > size * 8) return Buffer.allocUnsafeSlow(size);
+  spare = undefined;
+  return Buffer.from(used);
+}
 
 /**
  * Builds messages one after another in a slab. A finished message is a view that is never written to again,
@@ -55,8 +74,7 @@ export class ByteWriter {
   finish(): Buffer {
     const message = this.bytes.subarray(this.start, this.end);
     this.start = this.end;
-    // A slab grown for one huge message should go when that message does.
-    if (this.bytes.length > 16 * SLAB_BYTES) this.#moveTo(0);
+    if (this.bytes.length > SHARED_UP_TO_BYTES) this.#moveTo(SMALL_SLAB_BYTES);
     return message;
   }
 
@@ -71,7 +89,7 @@ export class ByteWriter {
   }
 
   #moveTo(size: number): void {
-    const bytes = Buffer.allocUnsafeSlow(size);
+    const bytes = newSlab(size);
     this.end = this.bytes.copy(bytes, 0, this.start, this.end);
     this.start = 0;
     this.bytes = bytes;

@@ -47,6 +47,11 @@ export class Link<E extends Exchange> {
     return this.#inFlight.size;
   }
 
+  /** The operating system has taken all that was written, so those bytes are no longer needed. */
+  get flushed(): boolean {
+    return this.#outgoing.length === 0 && this.#socket.writableLength === 0;
+  }
+
   /** Sends a request whose reply will carry `id`. The link must not have failed, and the bytes must not change. */
   request(id: number, bytes: Uint8Array, exchange: E, onWritten?: () => void): void {
     this.write(bytes, onWritten);

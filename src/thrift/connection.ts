@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { hasCode, MillpondError, messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
+import { recycle } from '../net/byte-writer.js';
 import type { Call } from '../net/calls.js';
 import { type Exchange, Link } from '../net/link.js';
 import type { CreateContext } from '../pool/types.js';
@@ -109,7 +110,8 @@ export class Connection {
   #onReply(reader: Reader): void {
     const passenger = this.#link.take(reader.id);
     if (passenger === undefined) return this.#onStrayReply(reader);
-    const { call, method } = passenger.request;
+    const { call, method, bytes } = passenger.request;
+    if (this.#link.flushed) recycle(bytes);
     if (method.oneway) {
       call.resolve(undefined);
       this.#onStrayReply(reader);
