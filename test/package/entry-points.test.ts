@@ -21,5 +21,5 @@ it.each([
   ['millpond/kudu', '@bufbuild/protobuf leven'],
   ['millpond/griddb', 'leven'],
   ['millpond/monitor', 'leven'],
-  ['millpond/services', 'leven yaml'],
+  ['millpond/services', 'leven'],
 ])('%s loads only %s', async (entry, packages) => expect(await packagesLoadedBy(entry)).toBe(packages));
