@@ -161,8 +161,7 @@ export class Calls {
     },
   );
   #open = 0;
-  #onDrained: (() => void) | undefined;
-  #drained: Promise<void> | undefined;
+  readonly #closers: (() => void)[] = [];
 
   constructor(settings: CallSettings, observers: Observers) {
     this.#settings = settings;
@@ -230,7 +229,7 @@ export class Calls {
     if (call.waiting) this.waiting--;
     this.#deadlines.remove(call as Call);
     if (call.startedAt !== undefined) this.#report(call, now() - call.startedAt, errorCode);
-    if (--this.#open === 0) this.#onDrained?.();
+    if (--this.#open === 0 && this.closed) for (const resolve of this.#closers.splice(0)) resolve();
   }
 
   /** Refuses new calls, and resolves when the accepted ones have ended. Those left at the deadline fail. */
@@ -239,7 +238,7 @@ export class Calls {
     const timer = setTimeout(() => {
       for (const call of this.#deadlines.items()) this.#abandon(call, 'POOL_CLOSED', 'was cut off by close()');
     }, timeoutMs);
-    if (this.#open > 0) await (this.#drained ??= new Promise((resolve) => (this.#onDrained = resolve)));
+    if (this.#open > 0) await new Promise<void>((resolve) => this.#closers.push(resolve));
     clearTimeout(timer);
     this.#deadlines.rest();
   }

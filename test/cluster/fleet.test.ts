@@ -90,6 +90,19 @@ it('close finishes accepted calls, cuts off the rest at its deadline, and leaves
   expect(second.error).toMatchObject({ code: 'POOL_CLOSED', mayHaveRun: true });
 });
 
+it('close also cuts off a call that a lease makes after the accepted ones have finished', async () => {
+  const { fleet, driver, put } = make();
+  const slow = gate();
+  const accepted = put(() => slow.promise);
+  const lease = fleet.cluster.acquire();
+  const closed = track(driver.close({ timeoutMs: 100 }));
+  slow.resolve();
+  await Promise.all([accepted, lease]);
+  const late = track(fleet.calls.start('put', 'things', 0, undefined, true).promise);
+  await pass(110);
+  expect([late.error?.code, closed.settled, vi.getTimerCount()]).toEqual(['POOL_CLOSED', true, 0]);
+});
+
 it('close does not sit out an outage', async () => {
   const { driver, put } = make({}, () => Promise.reject(new Error('refused')));
   const call = track(put(async () => {}));
