@@ -20,11 +20,11 @@ const GOALS = [
     })),
   ),
   ...[
-    ['Sending 1,000 structs', 5, { call: 'putItems', size: 1000, kind: 'nonblocking' }],
-    ['Sending 1 MB', 2, { call: 'putBlob', size: 1e6, kind: 'nonblocking' }],
-    ['Receiving 1,000 structs', 1, { call: 'getItems', size: 1000 }],
-    ['Receiving 1 MB', 1, { call: 'getBlob', size: 1e6 }],
-  ].flatMap(([title, goal, work]) =>
+    { title: 'Sending 1,000 structs', goal: 5, work: { call: 'putItems', size: 1000, kind: 'nonblocking' } },
+    { title: 'Sending 1 MB', goal: 2, work: { call: 'putBlob', size: 1e6, kind: 'nonblocking' } },
+    { title: 'Receiving 1,000 structs', goal: 1, work: { call: 'getItems', size: 1000 } },
+    { title: 'Receiving 1 MB', goal: 1, work: { call: 'getBlob', size: 1e6 } },
+  ].flatMap(({ title, goal, work }) =>
     [1, 100].map((callers) => ({ title: `${title}, ${callersText(callers)}`, goal, work: { ...work, callers } })),
   ),
   ...TRANSPORTS.map((transport) => ({
@@ -54,7 +54,7 @@ const EVERYWHERE = [
   ['Receiving # bytes, buffered', 'size', 1.5e6, { call: 'getBlob', transport: 'buffered', callers: 2 }],
 ].flatMap(([title, key, usual, work]) =>
   [usual, usual * 10].map((figure) => ({
-    title: title.replace('#', figure.toLocaleString('en')),
+    title: title.replace('#', Number(figure).toLocaleString('en')),
     goal: 1,
     names: POOLS.slice(0, 2),
     roundMs: 200,

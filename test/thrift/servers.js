@@ -2,12 +2,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { freePort } from '../support/loopback.js';
 import { cppServer, generate, here, PYTHON } from './toolchain.js';
 
-export { default as Lab } from './gen-nodejs/Lab.js';
-export { default as types } from './gen-nodejs/lab_types.js';
 export { missing } from './toolchain.js';
+
+// Imported, they would be loaded a second time by vitest, with classes of their own.
+const require = createRequire(import.meta.url);
+export const Lab = require('./gen-nodejs/Lab.js');
+export const types = require('./gen-nodejs/lab_types.js');
 
 const COMMANDS = {
   node: (options) => [process.execPath, '--no-deprecation', here('servers/node.js'), JSON.stringify(options)],
@@ -34,7 +38,8 @@ process.on('exit', () => {
  * Starts a server, and resolves once it listens. Options, all optional:
  * `runtime` ('node', 'python' or 'cpp'), `transport`, `protocol`, `port`, `name` (what whoami answers),
  * `delayMicros` (how long add takes), `multiplexedName`, `tls` ({ certFile, keyFile }; node and cpp),
- * `path` (a unix socket; node), `workers` (python), `kind` ('threaded' or 'nonblocking'; cpp).
+ * `path` (a unix socket; node), `workers` (python), `kind` ('threaded' or 'nonblocking'; cpp),
+ * `journal` (a file that gets a line for each bump and note, and outlives a kill; node).
  */
 export async function startServer({ runtime = 'node', ...given } = {}) {
   const port = given.port ?? (await freePort());

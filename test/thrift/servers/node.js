@@ -1,15 +1,18 @@
 // The Lab service on the stock Node runtime. It runs calls side by side, and answers in finishing order.
-import { readFileSync } from 'node:fs';
+import { openSync, readFileSync, writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import thrift from 'thrift';
 import Lab from '../gen-nodejs/Lab.js';
 import types from '../gen-nodejs/lab_types.js';
 import { makeItems } from '../values.js';
 
-const { name, port, path, transport, protocol, multiplexedName, delayMicros, tls } = JSON.parse(process.argv[2]);
+const options = JSON.parse(process.argv[2]);
+const { name, port, path, transport, protocol, multiplexedName, delayMicros, tls } = options;
+const journal = options.journal && openSync(options.journal, 'a');
 const counts = new Map();
 
 function bump(key) {
+  if (journal) writeSync(journal, `${key}\n`);
   counts.set(key, (counts.get(key) ?? 0) + 1);
   return counts.get(key);
 }
@@ -43,7 +46,8 @@ thrift
   .createMultiplexServer(processor, {
     transport: transport === 'framed' ? thrift.TFramedTransport : thrift.TBufferedTransport,
     protocol: protocol === 'binary' ? thrift.TBinaryProtocol : thrift.TCompactProtocol,
-    tls: tls && { ...files, ...(tls.mutual && { ca: files.cert, requestCert: true }) },
+    // Without `secureOptions` the stock server offers no TLS 1.3.
+    tls: tls && { ...files, secureOptions: 0, ...(tls.mutual && { ca: files.cert, requestCert: true }) },
   })
   .on('connection', (socket) => socket.setNoDelay(true))
   // The stock server reports each reset connection here.

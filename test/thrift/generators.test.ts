@@ -1,0 +1,82 @@
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { describeNeeding } from '../support/needs.js';
+import { ROOT, runScript } from '../support/script.js';
+import { missing, startServer } from './servers.js';
+import { COMPILERS, generate, here } from './toolchain.js';
+
+let server;
+beforeAll(async () => (server = await startServer({ name: 'lab' })));
+afterAll(() => server.kill());
+
+/** Runs in a process of its own, so that Node's loader meets the generated files as a user's would. */
+async function callThrough(generator, compiler) {
+  const esm = generator.includes('esm');
+  const folder = await generate(generator, { compiler, idl: esm ? 'plain.thrift' : 'lab.thrift' });
+  const key = JSON.stringify(generator + compiler);
+  const printed = await runScript(`
+    import { connectThrift } from 'millpond/thrift';
+    import ${esm ? '* as' : ''} Service from '${folder}/${esm ? 'Plain.mjs' : 'Lab.js'}';
+    import ${esm ? '* as' : ''} types from '${folder}/${esm ? 'plain_types.mjs' : 'lab_types.js'}';
+    const client = (await connectThrift({ nodes: '${server.address}', pool: { max: 1 } })).client(Service);
+    await client.note(${key});
+    const declared = await client.refuse(1).catch((error) => error instanceof types.Refusal);
+    const undeclared = await client.refuse(0).catch((error) => error.code);
+    console.log(await client.add(1, 2), await client.count(${key}), declared, undeclared);
+    if (${!esm}) console.log(await client.whoami(), (await client.mirror({ large: -2n })).large.toOctetString());`);
+  expect(printed).toBe(`3 1 true SERVER_ERROR${esm ? '' : '\nlab fffffffffffffffe'}`);
+}
+
+/** Type-checks a file of typings/ as a project of its own, with generated code beside it. */
+async function typeCheck(file, generated, { options = {}, leaveOut } = {}) {
+  const project = mkdtempSync(join(tmpdir(), 'millpond-'));
+  onTestFinished(() => rmSync(project, { recursive: true }));
+  cpSync(generated, join(project, 'gen'), { recursive: true, filter: (path) => !leaveOut?.test(path) });
+  mkdirSync(join(project, 'node_modules'));
+  symlinkSync(ROOT, join(project, 'node_modules/millpond'));
+  symlinkSync(join(ROOT, 'node_modules/@types'), join(project, 'node_modules/@types'));
+  writeFileSync(join(project, 'main.mts'), readFileSync(here(`typings/${file}`)));
+  cpSync(here('typings/runtime.d.ts'), join(project, 'runtime.d.ts'));
+  const compilerOptions = {
+    strict: true,
+    noUncheckedIndexedAccess: true,
+    skipLibCheck: true,
+    noEmit: true,
+    ...options,
+  };
+  const files = ['main.mts', 'runtime.d.ts'];
+  const config = { compilerOptions: { ...compilerOptions, module: 'nodenext', types: ['node'] }, files };
+  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify(config));
+  const checked = promisify(execFile)(join(ROOT, 'node_modules/.bin/tsc'), ['-p', project]);
+  expect(
+    await checked.then(
+      ({ stdout }) => stdout,
+      (error) => error.stdout || error.message,
+    ),
+  ).toBe('');
+}
+
+function everyFlavour(title, need, compiler, flavours) {
+  describeNeeding(`code from ${title}`, missing(need), () => {
+    it.each(flavours)('works unchanged as js:node%s', (flavour) => callThrough(`js:node${flavour}`, compiler));
+
+    it.each(['js:node,ts', 'js:node,es6,ts'])('gives typed methods that return promises as %s', async (generator) => {
+      await typeCheck('typed.ts', await generate(generator, { compiler }));
+    });
+  });
+}
+
+const FLAVOURS = ['', ',es6', ',ts', ',es6,ts'];
+everyFlavour("the system's compiler", 'compiler', COMPILERS.system, FLAVOURS);
+everyFlavour('a newer compiler', 'newerCompiler', COMPILERS.newer, [...FLAVOURS, ',esm', ',es6,esm', ',es6,ts,esm']);
+
+it.each([
+  ['has no typings', { noImplicitAny: false }],
+  ['is typed from its JavaScript', { allowJs: true }],
+])('lets any method be called on a module that %s', async (_, options) => {
+  await typeCheck('untyped.ts', here('gen-nodejs'), { options, leaveOut: /\.d\.ts$/ });
+});
