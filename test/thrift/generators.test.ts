@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -13,10 +14,29 @@ let server;
 beforeAll(async () => (server = await startServer({ name: 'lab' })));
 afterAll(() => server.kill());
 
+function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/** Plain `esm` output imports `Q`, which the runtime had up to 0.22. The name is enough, since we never call it. */
+function besideRuntimeWithQ(generated) {
+  const folder = scratchFolder();
+  cpSync(generated, folder, { recursive: true });
+  mkdirSync(join(folder, 'node_modules/thrift'), { recursive: true });
+  const runtime = `export * from '${createRequire(import.meta.url).resolve('thrift')}'; export const Q = undefined;`;
+  writeFileSync(join(folder, 'node_modules/thrift/index.js'), runtime);
+  writeFileSync(join(folder, 'node_modules/thrift/package.json'), '{ "type": "module", "main": "index.js" }');
+  symlinkSync(join(ROOT, 'node_modules/node-int64'), join(folder, 'node_modules/node-int64'));
+  return folder;
+}
+
 /** Runs in a process of its own, so that Node's loader meets the generated files as a user's would. */
 async function callThrough(generator, compiler) {
   const esm = generator.includes('esm');
-  const folder = await generate(generator, { compiler, idl: esm ? 'plain.thrift' : 'lab.thrift' });
+  const generated = await generate(generator, { compiler, idl: esm ? 'plain.thrift' : 'lab.thrift' });
+  const folder = esm && !generator.includes('es6') ? besideRuntimeWithQ(generated) : generated;
   const key = JSON.stringify(generator + compiler);
   const printed = await runScript(`
     import { connectThrift } from 'millpond/thrift';
@@ -33,8 +53,7 @@ async function callThrough(generator, compiler) {
 
 /** Type-checks a file of typings/ as a project of its own, with generated code beside it. */
 async function typeCheck(file, generated, { options = {}, leaveOut } = {}) {
-  const project = mkdtempSync(join(tmpdir(), 'millpond-'));
-  onTestFinished(() => rmSync(project, { recursive: true }));
+  const project = scratchFolder();
   cpSync(generated, join(project, 'gen'), { recursive: true, filter: (path) => !leaveOut?.test(path) });
   mkdirSync(join(project, 'node_modules'));
   symlinkSync(ROOT, join(project, 'node_modules/millpond'));

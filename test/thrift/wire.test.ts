@@ -194,9 +194,9 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
       written((out) => {
         out.writeMapBegin(Type.I64, Type.BOOL, keys.length);
         for (const key of keys) {
-out.writeI64(String(key));
-out.writeBool(true);
-}
+          out.writeI64(String(key));
+          out.writeBool(true);
+        }
       }),
     );
     const map = {};
