@@ -81,17 +81,10 @@ export function repeatKey(event: PoolEvent): string {
   return `${event.pool}\0${event.node}\0${event.type}\0${detail}`;
 }
 
-const OWN_FOLDER = new URL('..', import.meta.url).pathname;
-
-/** The first frames of a captured stack that are not the library's own. */
+/** Where a lease was taken. A captured stack begins with its title and two frames of the pool's own. */
 export function leakSite(stack: string | undefined): string {
-  const frames = (stack ?? '').split('\n').filter((line) => /^\s+at /.test(line) && !line.includes(OWN_FOLDER));
-  return frames.length === 0
-    ? ''
-    : `, taken ${frames
-        .slice(0, 3)
-        .map((line) => line.trim())
-        .join(' < ')}`;
+  const frames = (stack?.split('\n').slice(3) ?? []).filter((frame) => !frame.includes('node:internal')).slice(0, 3);
+  return frames.length === 0 ? '' : `, taken ${frames.map((frame) => frame.trim()).join(' < ')}`;
 }
 
 /** Writes one line to standard error. */

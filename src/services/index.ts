@@ -63,6 +63,8 @@ function servicesOf(services: readonly Prepared[], hub: Hub): Services {
 
   return {
     thrift: (name) => find(name, 'thrift'),
+    kudu: (name) => find(name, 'kudu'),
+    griddb: (name) => find(name, 'griddb'),
     get: (name) => find(name),
     stats: () => services.map(({ client }) => client.stats()),
     monitoring: hub,

@@ -12,6 +12,14 @@ export const KINDS = {
     options: async () => (await import('../thrift/options.js')).THRIFT_OPTIONS,
     connect: async (options) => (await import('../thrift/index.js')).connectThrift(options),
   },
+  kudu: {
+    options: async () => (await import('../kudu/options.js')).KUDU_OPTIONS,
+    connect: async (options) => (await import('../kudu/index.js')).connectKudu(options),
+  },
+  griddb: {
+    options: async () => (await import('../griddb/options.js')).GRIDDB_OPTIONS,
+    connect: async (options) => (await import('../griddb/index.js')).connectGridDB(options),
+  },
 } satisfies Record<string, Kind>;
 
 export type ServiceType = keyof typeof KINDS;

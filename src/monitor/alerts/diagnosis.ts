@@ -17,18 +17,16 @@ export function diagnose(record: PoolRecord): { diagnosis?: Diagnosis; hint: str
     const cause = record.lastConnectFailure;
     return { diagnosis: 'cannotConnect', hint: `The pool cannot grow: ${describe(cause)}. ${connectHint(cause)}` };
   }
-  if (active === 0) {
-    return {
-      hint: 'No connection is in use now, so this was a short burst, or connects are slow: see the connect times.',
-    };
+  if (record.whileCrowded('time') === 0) {
+    return { hint: 'The pool is not full for long, so this was a short burst: see the wait and use times.' };
   }
-  const borrows = record.lately('borrows');
-  // The borrows that filled the pool are not a sign that anything comes back.
-  if (borrows <= leases) {
-    const hint = `Next to nothing comes back from the ${count(leases, 'lease')} held: either the server has stopped answering, or an acquire() has no release().`;
+  if (active === 0) return { hint: 'Callers wait with no connection in use: connects or validations are slow.' };
+  const returns = record.whileCrowded('returns');
+  if (returns === 0) {
+    const hint = `Nothing comes back from the ${count(leases, 'lease')} held: either the server has stopped answering, or an acquire() has no release().`;
     return { hint };
   }
-  const leaseMs = record.lately('leaseMs') / borrows;
+  const leaseMs = record.whileCrowded('leaseMs') / returns;
   const usualMs = record.usualLeaseMs;
   if (usualMs !== undefined && leaseMs > usualMs * SLOWER) {
     const hint = `The server looks slow: leases last ${duration(leaseMs)}, and usually under ${duration(usualMs)}. Look at its load; a larger pool would add to that.`;

@@ -1,4 +1,5 @@
 import type { PoolEvent } from '../../base/events.js';
+import type { NodeStats } from '../../cluster/types.js';
 import type { MonitoredStats } from '../types.js';
 import { codeOf } from '../words.js';
 
@@ -11,18 +12,33 @@ const MEMORY = 0.997;
 /** The seconds that count as "now" for rates. */
 const RECENT_TICKS = 3;
 
-const TOTALS = [
-  'borrows',
-  'calls',
-  'failures',
-  'timeouts',
-  'refused',
-  'invalid',
-  'connectFailures',
-  'leaseMs',
-] as const;
+type Totals = Record<
+  | 'time'
+  | 'borrows'
+  | 'returns'
+  | 'calls'
+  | 'failures'
+  | 'timeouts'
+  | 'refused'
+  | 'deaths'
+  | 'connectFailures'
+  | 'leaseMs',
+  number
+>;
 
-type Totals = Record<(typeof TOTALS)[number] | 'time', number>;
+/** The nodes that get an alert of their own. A lone node's trouble is the service's. */
+export function ailingNodes({ nodes = [] }: MonitoredStats): NodeStats[] {
+  return nodes.length > 1 ? nodes.filter((node) => node.setAside || node.down) : [];
+}
+
+/** Connections that died between two samples, but for those that an ailing node took with it. */
+function unexplainedDeaths(before: MonitoredStats, after: MonitoredStats): number {
+  let deaths = after.invalid - before.invalid;
+  if (deaths === 0) return 0;
+  const earlier = new Map(before.nodes?.map(({ node, invalid }) => [node, invalid]));
+  for (const { node, invalid } of ailingNodes(after)) deaths -= invalid - (earlier.get(node) ?? 0);
+  return deaths;
+}
 
 /** What one pool has been through lately. */
 export class PoolRecord {
@@ -36,7 +52,10 @@ export class PoolRecord {
   readonly #windowMs: number;
   #samples: Totals[] = [];
   #failures = 0;
+  #deaths = 0;
   #leaseMs = 0;
+  /** The latest samples in a row in which callers had to wait. */
+  #crowdedSamples = 0;
   #usual = { leaseMs: 0, borrows: 0 };
 
   constructor(stats: MonitoredStats, windowMs: number, time: number) {
@@ -65,18 +84,21 @@ export class PoolRecord {
 
   sample(stats: MonitoredStats, time: number): void {
     const last = this.#samples.at(-1);
-    const { borrows, calls = borrows, timeouts, refused, invalid, connectFailures, leases } = stats;
+    const { borrows, calls = borrows, timeouts, refused, connectFailures, leases } = stats;
     if (last !== undefined) {
       // Little's law: leases held, times the time, over borrows is how long one lasts. No call reads a clock for it.
       const leaseMs = leases * (time - last.time);
       this.#leaseMs += leaseMs;
-      if (stats.waiting === 0 && borrows > last.borrows) this.#learn(leaseMs, borrows - last.borrows);
+      if (stats.waiting === 0 && stats.active < stats.limit && borrows > last.borrows)
+        this.#learn(leaseMs, borrows - last.borrows);
     }
     // An outage has its own alert, and what failed during it must not fire others afterwards.
     if (stats.down || this.stats.down) this.#samples = [];
+    this.#deaths += unexplainedDeaths(this.stats, stats);
     this.stats = stats;
-    const own = { failures: this.#failures, leaseMs: this.#leaseMs };
-    this.#samples.push({ time, borrows, calls, timeouts, refused, invalid, connectFailures, ...own });
+    this.#crowdedSamples = stats.waiting > 0 || stats.active >= stats.limit ? this.#crowdedSamples + 1 : 0;
+    const own = { returns: borrows - leases, failures: this.#failures, deaths: this.#deaths, leaseMs: this.#leaseMs };
+    this.#samples.push({ time, borrows, calls, timeouts, refused, connectFailures, ...own });
     while (this.#samples.length > 2 && time - (this.#samples[1] as Totals).time >= this.#windowMs)
       this.#samples.shift();
     const present = new Set(stats.nodes?.map(({ node }) => node));
@@ -91,6 +113,12 @@ export class PoolRecord {
   /** The same, within the last few seconds. */
   lately(key: keyof Totals): number {
     return this.#growth(key, Math.max(0, this.#samples.length - 1 - RECENT_TICKS));
+  }
+
+  /** The same, but not from before the pool filled up: what went well then would hide what goes badly now. */
+  whileCrowded(key: keyof Totals): number {
+    const ticks = Math.min(Math.max(this.#crowdedSamples - 1, 0), RECENT_TICKS);
+    return this.#growth(key, Math.max(0, this.#samples.length - 1 - ticks));
   }
 
   /** The most that leases can have lasted on average while nobody had to wait, if that is known. */

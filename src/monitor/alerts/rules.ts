@@ -2,9 +2,12 @@ import { connectHint } from '../hints.js';
 import type { Alert, AlertKind, AlertsOptions } from '../types.js';
 import { codeOf, count, describe, duration, leakSite } from '../words.js';
 import { diagnose } from './diagnosis.js';
-import type { PoolRecord } from './record.js';
+import { ailingNodes, type PoolRecord } from './record.js';
 
 export type Thresholds = Required<Omit<AlertsOptions, 'console' | 'onAlert' | 'webhook'>>;
+
+/** An alert that gives a diagnosis watches the trouble for one more tick first. */
+const WATCH_MS = 900;
 
 /** Something that is wrong now. */
 export interface Finding {
@@ -26,7 +29,7 @@ function reachability(record: PoolRecord): Finding[] {
     fires: true,
     explain: () => ({ message: `unreachable${because(cause)}`, hint: connectHint(cause) }),
   };
-  const ailing = nodes.length > 1 ? nodes.filter((node) => node.setAside || node.down) : [];
+  const ailing = ailingNodes(record.stats);
   const parts = ailing.map(({ node }): Finding => {
     const { cause: trouble, connecting = false } = record.troubleByNode.get(node) ?? {};
     return {
@@ -51,6 +54,7 @@ function failingCalls(record: PoolRecord, { failedCalls, failedCallRatio, window
     failures > 0 &&
     ratio >= failedCallRatio / 2 && {
       kind: 'callsFailing',
+      forMs: WATCH_MS,
       fires: failures >= failedCalls && ratio >= failedCallRatio,
       explain() {
         const { method, error } = record.lastFailure ?? {};
@@ -82,11 +86,13 @@ function crowding(
   return [
     timedOut > 0 && {
       kind: 'timeouts',
+      forMs: WATCH_MS,
       fires: timedOut >= timeouts,
       explain: explain(`${count(timedOut, 'caller')} timed out ${within}`),
     },
     refused > 0 && {
       kind: 'queueFull',
+      forMs: WATCH_MS,
       fires: true,
       explain: explain(`the queue is full: ${count(refused, 'caller')} refused ${within}`),
     },
@@ -100,7 +106,7 @@ function crowding(
 }
 
 function deaths(record: PoolRecord, { deadConnections, windowMs }: Thresholds): Finding | false {
-  const dead = record.inWindow('invalid');
+  const dead = record.inWindow('deaths');
   return (
     dead > 0 && {
       kind: 'deadConnections',

@@ -4,7 +4,7 @@ import type { Registry } from 'prom-client';
 import type { Scene } from '../scene.js';
 import type { Monitoring } from '../types.js';
 import { describe } from '../words.js';
-import { buildPage } from './document.js';
+import type { buildPage } from './document.js';
 import type { Live } from './live.js';
 
 export interface Reply {
@@ -39,7 +39,8 @@ export function makeHandler(scene: Scene, live: Live, registry: Registry, basePa
 
   const routes: Record<string, Route> = {
     '': async () => {
-      const { html, policy } = await (page ??= buildPage());
+      // Loaded late, since it finds its files by `import.meta`, which Jest's CommonJS mode cannot parse.
+      const { html, policy } = await (page ??= import('./document.js').then((module) => module.buildPage()));
       return {
         status: 200,
         type: 'text/html; charset=utf-8',

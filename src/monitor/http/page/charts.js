@@ -26,7 +26,7 @@ const CHARTS = [
   },
   {
     title: 'Callers',
-    nodeTitle: 'Callers for this node',
+    nodeTitle: 'Own callers',
     format: amount,
     steps: WHOLE_STEPS,
     lines: [{ name: 'waiting', field: 3, filled: true }],
@@ -129,7 +129,8 @@ class Chart {
         {
           ...axis,
           size: 20,
-          space: 70,
+          space: 64,
+          incrs: [10, 15, 20, 30, 60, 120, 300].map((seconds) => seconds * 1000),
           grid: { show: false },
           values: (plot, times) =>
             times.map((time) => (plot.valToPos(time, 'x') > plot.width - AXIS_WIDTH - 28 ? '' : clockTime(time))),

@@ -1,0 +1,151 @@
+import { once } from 'node:events';
+import { createServer, get } from 'node:http';
+import Fastify from 'fastify';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { createCluster } from '../../src/index.js';
+import { attachMonitors } from '../../src/monitor/index.js';
+import { pass, useFakeClock } from '../support/fakes.js';
+import { until } from '../support/loopback.js';
+import { attach, NASTY, plainPool, switchedPool, textAt } from './support.js';
+
+const HTTP = { type: 'http', port: 0 };
+const statusOf = async (url, init) => (await fetch(url, init)).status;
+
+describe('the http monitor', () => {
+  it('answers 503 for an outage with no traffic, and 200 again after it', async () => {
+    const { pool, stop, start } = switchedPool({ name: 'Orders' });
+    await pool.start();
+    const { url } = await attach([pool, plainPool({ name: NASTY })], HTTP);
+    const statuses = () =>
+      Promise.all(['', '/orders', `/${encodeURIComponent(NASTY)}`].map((path) => statusOf(`${url}health${path}`)));
+    expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/$/);
+    expect(await statuses()).toEqual([200, 200, 200]);
+    stop();
+    await until(() => pool.stats().down);
+    expect(await statuses()).toEqual([503, 503, 200]);
+    start();
+    await until(() => !pool.stats().down);
+    expect(await statuses()).toEqual([200, 200, 200]);
+  });
+
+  it('lists a lazy service and a dead node, and fails for neither', async () => {
+    const lazy = switchedPool({ name: 'lazy' });
+    const cluster = switchedPool({ name: 'many', nodes: ['a', 'b'] }, createCluster);
+    lazy.stop();
+    cluster.stop('b');
+    await Promise.allSettled([lazy.pool.start(), cluster.pool.start()]);
+    await until(() => cluster.pool.stats().nodes[1].down);
+    const { url } = await attach([lazy.pool, cluster.pool], HTTP, { lazy: ['lazy'] });
+    const response = await fetch(`${url}health`);
+    expect(response.status).toBe(200);
+    expect((await response.json()).services).toMatchObject([
+      { name: 'lazy', healthy: false, lazy: true },
+      {
+        name: 'many',
+        healthy: true,
+        nodes: [
+          { node: 'a', healthy: true },
+          { node: 'b', healthy: false },
+        ],
+      },
+    ]);
+    expect(await statusOf(`${url}health/lazy`)).toBe(503);
+  });
+
+  it('gives the figures at /stats, is read-only, and knows no other path', async () => {
+    const pool = plainPool();
+    await pool.acquire();
+    const { url } = await attach([pool], HTTP);
+    expect(JSON.parse(await textAt(`${url}stats`))).toEqual([pool.stats()]);
+    expect(await statusOf(`${url}health?x=1`, { method: 'HEAD' })).toBe(200);
+    expect(await statusOf(`${url}stats`, { method: 'POST' })).toBe(405);
+    for (const path of ['nope', 'health/nope', 'health/%E0%', 'constructor'])
+      expect(await statusOf(url + path)).toBe(404);
+    expect(await statusOf(`${url}live?history=x,1:-1e99,0:NaN,:::`)).toBe(200);
+  });
+
+  it.each([
+    ['localhost:1234', 200],
+    ['[::1]:9464', 200],
+    ['Pools.Example', 200],
+    ['other.example', 403],
+    ['127.0.0.1.other.example', 403],
+    ['localhost.other.example:80', 403],
+  ])('answers the Host header %s with %i', async (host, status) => {
+    const { url } = await attach([plainPool()], { ...HTTP, allowedHosts: 'pools.example' });
+    const [response] = await once(get(`${url}stats`, { headers: { host } }), 'response');
+    expect(response.resume().statusCode).toBe(status);
+  });
+
+  it('says that its port is taken and closes the other monitors, and frees the port when it closes', async () => {
+    const first = await attach([plainPool()], HTTP);
+    const again = { type: 'http', port: Number(new URL(first.url).port) };
+    const other = { close: vi.fn() };
+    await expect(attachMonitors([plainPool()], [other, again])).rejects.toThrow(
+      /cannot listen on 127.0.0.1:\d+: .*EADDRINUSE/,
+    );
+    expect(other.close).toHaveBeenCalled();
+    await fetch(first.url);
+    await first.close();
+    expect((await attach([plainPool()], again)).url).toBe(first.url);
+  });
+
+  it("can be mounted in Node's server, and passes other paths on", async () => {
+    const { url, handler } = await attach([plainPool()], { type: 'http', listen: false, basePath: '/pools' });
+    const server = createServer((request, response) => handler(request, response, () => response.end('mine')));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    const root = `http://127.0.0.1:${server.address().port}`;
+    expect(url).toBeUndefined();
+    expect(await textAt(`${root}/pools/metrics`)).toContain('millpond_up{pool="pool"} 1');
+    expect(await textAt(`${root}/pools`)).toContain('<title>millpond');
+    for (const path of ['/metrics', '/poolside']) expect(await textAt(root + path)).toBe('mine');
+  });
+
+  it('can be mounted in Fastify', async () => {
+    const { handler } = await attach([plainPool()], { type: 'http', listen: false, basePath: '/pools' });
+    const app = Fastify().get('/pools*', (request, reply) => handler(request.raw, reply.hijack().raw));
+    expect((await app.inject('/pools/health')).json()).toMatchObject({ healthy: true });
+  });
+});
+
+describe("the page's data", () => {
+  useFakeClock();
+
+  const report = (handler, history) =>
+    new Promise((resolve) =>
+      handler(
+        { method: 'GET', url: `/live?history=${history}` },
+        { writeHead() {}, end: (body) => resolve(JSON.parse(body)) },
+      ),
+    );
+
+  it('holds five minutes, the present nodes and a hundred events, however long it runs', async () => {
+    const { pool, stop } = switchedPool({ nodes: ['good'] }, createCluster);
+    await pool.start();
+    const { handler } = await attach([pool], { type: 'http', listen: false });
+    for (let second = 0; second < 400; second++) {
+      stop(`bad${second}`);
+      pool.setNodes(['good', { address: `bad${second}`, min: 1 }]);
+      await pass(1000);
+    }
+    const { history, events, services, next } = await report(handler, '0:0');
+    expect(history[0].points).toHaveLength(300);
+    expect(history[0].points.at(-1)[0]).toBe(Date.now());
+    expect(events).toHaveLength(100);
+    expect(services[0].nodes.map(({ name }) => name)).toEqual(['good', 'bad399']);
+    expect((await report(handler, `0:${next - 2}`)).history[0].points).toEqual(history[0].points.slice(-2));
+  });
+
+  it("has each second's own percentiles of the wait", async () => {
+    const pool = plainPool({ max: 1 });
+    await pool.start();
+    const { handler } = await attach([pool], { type: 'http', listen: false });
+    // They wait 0, 5, … 495 ms.
+    for (let i = 0; i < 100; i++) void pool.use(() => new Promise((resolve) => setTimeout(resolve, 5)));
+    await pass(2000);
+    const [, busy, quiet] = (await report(handler, '0:0')).history[0].points.map((point) => point.slice(5));
+    for (const [index, exact] of [245, 470, 490].entries()) expect(Math.abs(busy[index] - exact)).toBeLessThan(15);
+    expect(quiet).toEqual([null, null, null]);
+  });
+});

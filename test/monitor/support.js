@@ -1,0 +1,76 @@
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { format } from 'node:util';
+import { onTestFinished, vi } from 'vitest';
+import { createPool } from '../../src/index.js';
+import { attachMonitors } from '../../src/monitor/index.js';
+import { startServer } from '../thrift/servers.js';
+
+/** Quotes, markup, line breaks and a terminal's escape. */
+export const NASTY = 'a"b\\ <img src=x onerror="window.ran=1"></script>\nfake_metric 1\r\u2028\u001b[31m{x} %s /?#';
+
+export function findProgram(name) {
+  return process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+}
+
+/** Closes it when the test ends. */
+export function closing(thing) {
+  onTestFinished(() => thing.close({ timeoutMs: 0 }));
+  return thing;
+}
+
+/** A real Thrift server that goes when the test ends. */
+export async function labServer(options) {
+  const server = await startServer(options);
+  onTestFinished(() => server.kill());
+  return server;
+}
+
+export const plainPool = (options) => closing(createPool({ create: () => ({}), ...options }));
+
+export const attach = async (...args) => closing(await attachMonitors(...args));
+
+/** A pool whose server can be switched off and on. */
+export function switchedPool(options, make = createPool) {
+  const off = new Set();
+  const open = new Set();
+  const create = ({ evict, node }) => {
+    if (off.has(node)) throw Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' });
+    open.add({ evict, node });
+    return {};
+  };
+  return {
+    pool: closing(make({ create, ...options })),
+    stop: (node) => {
+      off.add(node);
+      for (const connection of open) if (connection.node === node) connection.evict(new Error('hung up'));
+    },
+    start: (node) => off.delete(node),
+  };
+}
+
+/** The lines that monitors write, without their times. */
+export function captureLog() {
+  const lines = [];
+  const spy = vi
+    .spyOn(console, 'error')
+    .mockImplementation((...args) => void lines.push(format(...args).replace(/^\S+ millpond /, '')));
+  onTestFinished(() => spy.mockRestore());
+  return lines;
+}
+
+/** Writes files into a folder that goes when the test ends, and gives the first one's path. */
+export function saved(files) {
+  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return join(folder, Object.keys(files)[0]);
+}
+
+export const textAt = async (url) => (await fetch(url)).text();
