@@ -2,6 +2,7 @@ import { MillpondError, messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import type { Call } from '../net/calls.js';
 import type { OnMessage, Splitter } from '../net/frames.js';
+import { checkArguments, checkNested } from './arguments.js';
 import type { Method } from './generated.js';
 import type { ThriftSettings } from './options.js';
 import { BinaryReader, BinaryWriter } from './wire/binary.js';
@@ -38,16 +39,6 @@ const FAILURES = [
   'UNSUPPORTED_CLIENT_TYPE',
 ];
 
-/** Mistakes that generated code would pass over in silence. */
-function checkArguments(args: unknown[]): void {
-  for (const arg of args) {
-    if (typeof arg === 'function') throw new TypeError('methods return promises, and take no callback');
-    if (typeof arg === 'object' && (arg instanceof Set || arg instanceof Map)) {
-      throw new TypeError('generated code takes an array for a set, and a plain object for a map');
-    }
-  }
-}
-
 /** Turns one service's calls into bytes, and its replies into outcomes. */
 export class Codec {
   readonly #protocol: Protocol;
@@ -76,6 +67,7 @@ export class Codec {
       method.write(writer, args);
       const length = writer.length - this.#headerBytes;
       writer.fieldName = undefined;
+      if (writer.wroteEmpty) checkNested(args, length);
       if (length > this.#maxMessageBytes) {
         throw new RangeError(`${length} bytes are over maxMessageBytes (${this.#maxMessageBytes})`);
       }

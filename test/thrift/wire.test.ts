@@ -171,6 +171,27 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
     );
   });
 
+  it.each([
+    { stamps: new Set([1]) },
+    { series: new Map([[1, []]]) },
+    { series: { 1: new Set([0.5]) } },
+    { items: { one: Object.assign(new types.Item(), { tags: new Set(['tag']) }) } },
+  ])('refuses a Set or a Map at any depth, which would go out empty: %o', (fields) => {
+    expect(() => encoded(fields)).toThrow(/an array for a set, and a plain object for a map/);
+  });
+
+  it('takes an object whose other properties form a loop', () => {
+    const fields = { flags: [] };
+    fields.owner = { first: fields, second: fields };
+    expect(encoded(fields)).toBe(encoded({ flags: [] }));
+  });
+
+  it('refuses a map whose keys are lists, unless it is empty', () => {
+    expect(() => written((out) => out.writeMapBegin(Type.LIST, Type.STRING, 1))).toThrow(/key of a map/);
+    const empty = (out) => out.writeMapBegin(Type.LIST, Type.STRING, 0);
+    expect(written(empty)).toEqual(stockBytes(empty, protocol));
+  });
+
   it('refuses a struct that holds itself', () => {
     const tree = new types.Tree({ value: 1, children: [] });
     tree.children.push(tree);

@@ -1,7 +1,7 @@
 import { isUint8Array } from 'node:util/types';
 import { kindOf } from '../../base/text.js';
 import { ByteWriter } from '../../net/byte-writer.js';
-import { MAX_DEPTH, STOP } from './kinds.js';
+import { LIST, MAX_DEPTH, STOP, STRUCT } from './kinds.js';
 
 const DECIMAL = /^-?\d{1,19}$/;
 const UUID_TEXT = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -35,6 +35,8 @@ function boolean(value: unknown): boolean {
 export abstract class Writer extends ByteWriter {
   /** The field last begun, for error messages. */
   fieldName: string | undefined;
+  /** The message holds a container with nothing in it. */
+  wroteEmpty = false;
   protected depth = 0;
   #name: Uint8Array = new Uint8Array(0);
   #id = 0;
@@ -58,6 +60,7 @@ export abstract class Writer extends ByteWriter {
     this.#id = id;
     this.depth = 0;
     this.fieldName = undefined;
+    this.wroteEmpty = false;
   }
 
   writeMessageBegin(_name: string, type: number): void {
@@ -75,6 +78,7 @@ export abstract class Writer extends ByteWriter {
   writeListBegin(type: number, size: unknown): void {
     this.#descend();
     if (typeof size !== 'number') throw new TypeError('expected an array');
+    if (size === 0) this.wroteEmpty = true;
     this.list(type, size);
   }
 
@@ -84,6 +88,10 @@ export abstract class Writer extends ByteWriter {
 
   writeMapBegin(keyType: number, valueType: number, size: number): void {
     this.#descend();
+    if (size === 0) this.wroteEmpty = true;
+    // Generated code holds each key as text, and would send a list of that text's letters.
+    else if (keyType >= STRUCT && keyType <= LIST)
+      throw new TypeError('a key of a map cannot be a struct or a container');
     this.map(keyType, valueType, size);
   }
 

@@ -1,0 +1,63 @@
+import { lookup } from 'node:dns';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { dial } from '../../src/net/dial.js';
+
+vi.mock('node:dns', () => ({ lookup: vi.fn() }));
+
+const never = new AbortController().signal;
+
+function resolveTo(...addresses) {
+  const found = addresses.map((address) => ({ address, family: 4 }));
+  lookup.mockImplementation((_host, _options, done) => process.nextTick(done, null, found));
+}
+
+async function listen(host, port = 0) {
+  const server = createServer((socket) => socket.on('error', () => {}).resume()).listen(port, host);
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return server;
+}
+
+async function reached(address) {
+  const socket = await dial(address, never);
+  const { remoteAddress } = socket;
+  socket.destroy();
+  return remoteAddress;
+}
+
+it("rotates over a name's addresses, looks it up anew each time, and passes over one that refuses", async ({
+  skip,
+}) => {
+  skip(process.platform !== 'linux', 'needs a second loopback address');
+  const { port } = (await listen('127.0.0.1')).address();
+  await listen('127.0.0.2', port);
+  const twice = async () => [await reached(`pods.test:${port}`), await reached(`pods.test:${port}`)];
+  resolveTo('127.0.0.2', '127.0.0.1');
+  expect(await twice()).toEqual(['127.0.0.1', '127.0.0.2']);
+  resolveTo('127.0.0.3', '127.0.0.2');
+  expect(await twice()).toEqual(['127.0.0.2', '127.0.0.2']);
+});
+
+it('fails with the cause when a name is unknown', async () => {
+  const unknown = new Error('no such name');
+  lookup.mockImplementation((_host, _options, done) => process.nextTick(done, unknown));
+  await expect(dial('absent.test:1', never)).rejects.toBe(unknown);
+});
+
+it('closes the socket when a TLS handshake is given up', async () => {
+  const server = await listen('127.0.0.1');
+  const control = new AbortController();
+  const dialing = dial(`127.0.0.1:${server.address().port}`, control.signal, {}).catch((error) => error);
+  const [socket] = await once(server, 'connection');
+  await once(socket, 'data');
+  control.abort(new Error('too slow'));
+  await new Promise((resolve) => socket.on('close', resolve));
+  expect(await dialing).toBe(control.signal.reason);
+});
+
+it('names a certificate file that is missing', async () => {
+  const { port } = (await listen('127.0.0.1')).address();
+  await expect(dial(`127.0.0.1:${port}`, never, { caFile: 'absent.pem' })).rejects.toThrow(/absent\.pem/);
+});
