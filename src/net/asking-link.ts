@@ -15,9 +15,11 @@ export class AskingLink<Reply> extends Link<Question<Reply>> {
         throw new MillpondError('CONNECTION_LOST', this.failure.message, { cause: this.failure });
       this.request(id, bytes, { answer, fail });
       if (errand === undefined) return;
-      errand.onAbandon = (error) => {
+      // V8 puts a function literal that is assigned to a property in old space, and the reply would follow it there.
+      const abandon = (error: unknown): void => {
         if (this.take(id) !== undefined) fail(error);
       };
+      errand.onAbandon = abandon;
     });
   }
 

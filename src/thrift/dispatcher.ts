@@ -70,12 +70,16 @@ class Trip implements Passenger {
     const { call } = this.request;
     if (call.done) return loan.release();
     this.#loan = loan;
-    call.onAbandon = (reason) => {
-      this.#loan = undefined;
-      loan.value.abandon(reason);
-      loan.discard();
-    };
+    // A function literal here would be made in old space, and would keep the result until a full collection.
+    call.onAbandon = this.#abandon.bind(this);
     loan.value.send(this);
+  }
+
+  #abandon(reason: unknown): void {
+    const loan = this.#loan;
+    this.#loan = undefined;
+    loan?.value.abandon(reason);
+    loan?.discard();
   }
 
   #mayRepeat(error: MillpondError, { rested }: Connection): boolean {

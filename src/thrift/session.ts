@@ -72,11 +72,12 @@ export class Session implements Route {
       this.#advance();
     };
     this.#inFlight++;
-    call.onAbandon = (cause) => {
+    const abandon = (cause: unknown): void => {
       this.#spoiled ??= { cause };
       connection.abandon(cause);
       finished();
     };
+    call.onAbandon = abandon;
     connection.send({
       request,
       finished,
