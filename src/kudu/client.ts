@@ -126,6 +126,12 @@ export class KuduClient extends Driver<Connection> {
     rows: unknown,
     options?: CallOptions,
   ): Promise<void> {
+    try {
+      checkName(table);
+    } catch (error) {
+      this.#calls.failed(method, error);
+      return Promise.reject(error);
+    }
     return this.#writes.write(method, table, OPERATIONS[method], rows, options);
   }
 

@@ -1,11 +1,14 @@
 import { MillpondError } from '../base/errors.js';
 import type { Batch } from '../rows/batch.js';
+import type { Int64 } from '../rows/int64.js';
 import type { Cells } from '../rows/layout.js';
+import { notRun } from '../rows/schemas.js';
 import type { WriteRequest, WriteStore } from '../rows/table-queue.js';
 import type { KuduColumn } from './bytes/cells.js';
 import { OPERATIONS, type Operation, RowOperations } from './bytes/row-operations.js';
 import { cureFor, Refusal } from './calls/refusals.js';
-import { WriteRpc } from './calls/write.js';
+import { fence, type RequestId, WriteRpc } from './calls/write.js';
+import { Prelude } from './prelude.js';
 import type { Table, Tablet } from './table.js';
 import type { Tables } from './tables.js';
 
@@ -16,10 +19,14 @@ const LARGEST_ROW_BYTES = 32 * 1024 * 1024;
 
 function cellsOf({ layout, insertLayout }: Table, operation: Operation, values: unknown): Cells {
   if (operation === OPERATIONS.delete) return layout.key(values);
-  if (operation !== OPERATIONS.insert || insertLayout === layout) return layout.cells(values);
-  const cells = insertLayout.cells(values);
-  if (cells[insertLayout.keyCount] === undefined) return cells;
-  throw layout.invalid(insertLayout.keyCount, 'is filled in by the server, and must be left out of an insert');
+  if (insertLayout === layout) return layout.cells(values);
+  // A server fails the whole request over one row that misuses the column which it numbers.
+  const isInsert = operation === OPERATIONS.insert;
+  const cells = (isInsert ? insertLayout : layout).cells(values);
+  const number = cells[insertLayout.keyCount] as Int64 | undefined;
+  if (number === undefined || (!isInsert && number >= 0)) return cells;
+  const why = isInsert ? 'is filled in by the server, and must be left out of an insert' : 'cannot be negative';
+  throw layout.invalid(insertLayout.keyCount, why);
 }
 
 /** Only the key, which is all that routing needs. The whole row is checked when it is encoded. */
@@ -56,6 +63,8 @@ export class Writer implements WriteStore<Table, Tablet, Operation> {
   readonly #tables: Tables;
   /** Shared, since a request is filled and sent in one go. */
   readonly #rows = new RowOperations();
+  /** By tablet, a batch that was given up but may still be on its way. */
+  readonly #strays = new Map<string, RequestId>();
 
   constructor(tables: Tables) {
     this.#tables = tables;
@@ -83,16 +92,34 @@ export class Writer implements WriteStore<Table, Tablet, Operation> {
 
   async #send(table: Table, tablet: Tablet, batch: Batch<Operation>): Promise<void> {
     const tables = this.#tables;
-    const rpc = new WriteRpc(tablet, table.layout.subject, table.writeSchema, this.#rows.finish(), batch.rows.length);
+    const id = { sequence: tablet.session.beginWrite(), attempts: 0 };
+    const rpc = new WriteRpc(tablet, table, id, this.#rows.finish(), batch.rows.length);
+    const stray = this.#strays.get(tablet.name);
     try {
+      if (stray !== undefined) await this.#fenceOff(stray, tablet, new Prelude(batch));
       const refused = await tables.call(batch, tablet, (node) => tables.servers.ask(batch, node, rpc));
       for (const { position, error } of refused) batch.fail(position, error);
     } catch (error) {
+      if (tablet.gone) this.#strays.delete(tablet.name);
+      else if (id.attempts > 0) this.#strays.set(tablet.name, id);
       // A server that remembers the batch would have answered with its outcome; a dropped tablet remembers nothing.
       if (!(batch.inDoubt && tablet.gone && error instanceof Refusal && cureFor(error) === 'look')) throw error;
       throw new MillpondError(error.code, error.message, { mayHaveRun: true });
     } finally {
-      tablet.session.endWrite(rpc.sequence);
+      tablet.session.endWrite(id.sequence);
     }
+  }
+
+  /** Makes sure that a stray batch cannot apply after the next one. */
+  async #fenceOff(stray: RequestId, tablet: Tablet, errand: Prelude): Promise<void> {
+    const tables = this.#tables;
+    const rpc = fence(tablet, tablet.table, stray);
+    await tables
+      .call(errand, tablet, (node) => tables.servers.ask(errand, node, rpc))
+      .catch((error) => {
+        // A server that calls the number stale would say the same to the stray.
+        if (error?.serverCode !== 'ERROR_REQUEST_STALE') throw notRun(error);
+      });
+    this.#strays.delete(tablet.name);
   }
 }

@@ -26,6 +26,7 @@ export interface TableSchema {
 /** A column as requests name it, left open for further fields. */
 export function openColumn(out: Out, field: number, column: KuduColumn, isKey: boolean): Out {
   out.open(field).text(2, column.name).number(3, column.code).flag(4, isKey).flag(5, column.nullable);
+  out.flag(14, column.autoIncrementing);
   if (column.type === 'decimal') out.open(11).number(1, column.precision).number(2, column.scale).join();
   if (column.type === 'varchar') out.open(11).number(3, column.length).join();
   return out;

@@ -1,7 +1,7 @@
 import type { MillpondError } from '../../base/errors.js';
 import type { KuduColumn } from '../bytes/cells.js';
 import type { Reply } from '../bytes/frames.js';
-import { badReply, Out } from '../bytes/protobuf.js';
+import { badReply, NO_BYTES, Out } from '../bytes/protobuf.js';
 import { type EncodedRows, writeRows } from '../bytes/row-operations.js';
 import { rowRefusal, tabletRefusal } from './refusals.js';
 import { methodField, type Rpc, TABLET_SERVER } from './rpc.js';
@@ -22,34 +22,43 @@ export function writeSchema(columns: readonly KuduColumn[], keyCount: number): U
   return out.finish();
 }
 
-/** One batch. However often and wherever it is sent, its sequence number makes it apply once. */
-export class WriteRpc implements Rpc<RowError[]> {
+/** However often and wherever a batch is sent, its sequence number makes it apply once. */
+export interface RequestId {
   readonly sequence: number;
+  attempts: number;
+}
+
+/** What a write needs to know of its table. */
+interface Shape {
+  readonly layout: { readonly subject: string };
+  readonly writeSchema: Uint8Array;
+}
+
+export class WriteRpc implements Rpc<RowError[]> {
   readonly #target: Target;
-  readonly #subject: string;
-  readonly #schema: Uint8Array;
+  readonly #shape: Shape;
+  readonly #id: RequestId;
   readonly #rows: EncodedRows;
   readonly #count: number;
-  #attempts = 0;
 
-  constructor(target: Target, subject: string, schema: Uint8Array, rows: EncodedRows, count: number) {
-    this.sequence = target.session.beginWrite();
+  constructor(target: Target, shape: Shape, id: RequestId, rows: EncodedRows, count: number) {
     this.#target = target;
-    this.#subject = subject;
-    this.#schema = schema;
+    this.#shape = shape;
+    this.#id = id;
     this.#rows = rows;
     this.#count = count;
   }
 
   header(out: Out): void {
     const { clientId, firstUnfinished } = this.#target.session;
-    out.raw(WRITE).open(15).text(1, clientId).number(2, this.sequence).number(3, firstUnfinished);
-    out.number(4, ++this.#attempts).join();
+    out.raw(WRITE).open(15).text(1, clientId).number(2, this.#id.sequence).number(3, firstUnfinished);
+    out.number(4, ++this.#id.attempts).join();
   }
 
   write(out: Out): void {
     const { id, session, token } = this.#target;
-    writeRows(out.blob(1, id).blob(2, this.#schema), 3, this.#rows).eightBytes(5, session.latest).blob(6, token);
+    out.blob(1, id).blob(2, this.#shape.writeSchema);
+    writeRows(out, 3, this.#rows).eightBytes(5, session.latest).blob(6, token);
   }
 
   read({ body }: Reply, node: string): RowError[] {
@@ -58,7 +67,12 @@ export class WriteRpc implements Rpc<RowError[]> {
     this.#target.session.observe(body.eightBytes(3));
     return body.messages(2).map((row) => {
       if (row.number(1) >= this.#count) throw badReply('refuses a row that was not sent');
-      return { position: row.number(1), error: rowRefusal(row.message(2), this.#subject) };
+      return { position: row.number(1), error: rowRefusal(row.message(2), this.#shape.layout.subject) };
     });
   }
+}
+
+/** No rows, under the id of an earlier batch. If that batch has arrived, this gets its answer; if not, it never runs. */
+export function fence(target: Target, shape: Shape, id: RequestId): Rpc<unknown> {
+  return new WriteRpc(target, shape, id, { rows: NO_BYTES, indirect: NO_BYTES }, Infinity);
 }
