@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { MillpondError, messageOf } from '../base/errors.js';
 import type { Splitter } from './frames.js';
+import { IdTable } from './id-table.js';
 
 /** A request that waits for its reply. */
 export interface Exchange {
@@ -18,7 +19,7 @@ export class Link<E extends Exchange> {
   failure: MillpondError | undefined;
   readonly #socket: Duplex;
   readonly #onEnd: (failure: MillpondError) => void;
-  readonly #inFlight = new Map<number, E>();
+  readonly #inFlight = new IdTable<E>();
   #outgoing: Uint8Array[] = [];
   #outgoingBytes = 0;
   #onWritten: (() => void)[] = [];
@@ -56,14 +57,12 @@ export class Link<E extends Exchange> {
   request(id: number, bytes: Uint8Array, exchange: E, onWritten?: () => void): void {
     this.write(bytes, onWritten);
     if (this.#outgoing.length > 0 || this.#socket.errored) this.#unsent.push(id);
-    this.#inFlight.set(id, exchange);
+    this.#inFlight.add(id, exchange);
   }
 
   /** Removes a request: its reply has come, or is no longer wanted. */
   take(id: number): E | undefined {
-    const exchange = this.#inFlight.get(id);
-    this.#inFlight.delete(id);
-    return exchange;
+    return this.#inFlight.take(id);
   }
 
   /**
@@ -105,7 +104,7 @@ export class Link<E extends Exchange> {
     this.#socket.destroy();
     this.#onEnd(failure);
     for (const id of this.#unsent) this.take(id)?.fail(new MillpondError('CONNECTION_LOST', message, { cause }));
-    for (const id of this.#inFlight.keys()) this.take(id)?.fail(failure);
+    for (const id of this.#inFlight.ids()) this.take(id)?.fail(failure);
   }
 
   #ifWritten(callbacks: (() => void)[]): (error?: Error | null) => void {
