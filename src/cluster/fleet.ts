@@ -51,9 +51,10 @@ export class Fleet<Connection> {
       if (loan === undefined) {
         const waiter = new Waiter<Connection>(request, onLoan, (error) => onError(plainCause(error)));
         const lender = this.cluster.route(request);
-        errand.onAbandon = (error) => {
+        const withdraw = (error: unknown): void => {
           if (lender.withdraw(waiter)) onError(error);
         };
+        errand.onAbandon = withdraw;
         return lender.enqueue(waiter);
       }
     } catch (error) {

@@ -29,7 +29,10 @@ export interface CallSettings {
 export interface Errand {
   /** Nobody waits for the outcome any more. */
   readonly done: boolean;
-  /** Set by whatever holds the errand now (a queue, a socket, a pause), to let go of it when its callers have gone. */
+  /**
+   * Set by whatever holds the errand now (a queue, a socket, a pause), to let go of it when its callers have gone.
+   * Name the function first: V8 puts a literal assigned to a property in old space, where it keeps the reply alive.
+   */
   onAbandon: ((error: unknown) => void) | undefined;
   remainingMs(): number;
   /** Its request is going out. */
