@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../base/errors.js';
 import type { KeyPath, Problem } from '../base/options.js';
 
-const MOST_BYTES = 4 * 1024 * 1024;
+const MOST_BYTES = 1024 * 1024;
 
 /** A problem, with its line if it is in a file. */
 export interface ConfigProblem extends Problem {

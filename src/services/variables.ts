@@ -28,15 +28,22 @@ function fillText(checker: Checker, text: string, env: Env, path: KeyPath): stri
 }
 
 /** A copy of a parsed config with the variables in its values filled in. What they bring is never read again. */
-export function fillVariables(checker: Checker, value: unknown, env: Env, path: KeyPath): unknown {
+export function fillVariables(
+  checker: Checker,
+  value: unknown,
+  env: Env,
+  path: KeyPath,
+  above: readonly unknown[] = [],
+): unknown {
   if (typeof value === 'string') return value.includes('${') ? fillText(checker, value, env, path) : value;
   if (typeof value !== 'object' || value === null) return value;
   // Objects that code gave stay the objects that they are.
   if (path[0] === 'monitor' && (isMonitor(value) || Object.hasOwn(CODE_OPTIONS, path.at(-1) as string))) return value;
+  if (above.includes(value)) return checker.report(path, 'holds itself');
   if (path.length > MOST_DEPTH) return checker.report(path.slice(0, 3), `nested more than ${MOST_DEPTH} deep`);
-  if (Array.isArray(value)) return value.map((item, index) => fillVariables(checker, item, env, [...path, index]));
+  const fill = (item: unknown, key: string | number): unknown =>
+    fillVariables(checker, item, env, [...path, key], [...above, value]);
+  if (Array.isArray(value)) return value.map(fill);
   if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, fillVariables(checker, item, env, [...path, key])]),
-  );
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item, key)]));
 }

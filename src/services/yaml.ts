@@ -1,39 +1,11 @@
-import {
-  type ErrorCode,
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Pair,
-  type ParsedNode,
-  parseDocument,
-  type YAMLMap,
-} from 'yaml';
+import { isAlias, isMap, isScalar, isSeq, LineCounter, type Pair, type ParsedNode, type YAMLMap } from 'yaml';
 import { isRecord, type KeyPath } from '../base/options.js';
 import type { ConfigProblem, Parsed } from './file.js';
+import { culpritIn, parseSyntax, QUOTE_IT, TAG, TOO_DEEP } from './syntax.js';
 import { MOST_DEPTH, VARIABLE } from './variables.js';
 
 /** Values in the file once its aliases are expanded. */
-const MOST_VALUES = 1_000_000;
-const MOST_SYNTAX_ERRORS = 10;
-
-const QUOTE_IT = 'put it in quotes';
-const TAG = `a value that begins with ! is a YAML tag; ${QUOTE_IT}`;
-
-/** In our own words, because the parser's messages quote the file, and that may be a secret. */
-const SYNTAX: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: 'YAML is indented with spaces, not tabs',
-  BAD_INDENT: 'the indentation is wrong here, or a [ or { above is not closed',
-  BAD_DQ_ESCAPE: 'a backslash in double quotes begins an escape; use single quotes',
-  BAD_SCALAR_START: `a value begins with a character that YAML reserves; ${QUOTE_IT}`,
-  BLOCK_AS_IMPLICIT_KEY: `a key is inside a value: check the indentation, or if the value holds ": ", ${QUOTE_IT}`,
-  MULTILINE_IMPLICIT_KEY: 'a key needs a colon and a space after it',
-  MISSING_CHAR: 'a colon and space, a comma, a dash, or a closing quote or bracket is missing',
-  MULTIPLE_DOCS: 'a second document begins here; the file must hold one',
-  RESOURCE_EXHAUSTION: `nested more than ${MOST_DEPTH} deep`,
-  TAG_RESOLVE_FAILED: TAG,
-};
+const MOST_VALUES = 200_000;
 
 // `{ max: ${MAX} }` is not YAML, because of the inner braces. While parsing, characters that Unicode
 // keeps for internal use stand in for such punctuation inside a variable.
@@ -86,10 +58,7 @@ class Reader {
     if (node.anchor !== undefined) this.#anchors.set(node.anchor, { value, size: this.#size - before });
     if (this.broken || (path.length <= MOST_DEPTH && this.#size <= MOST_VALUES)) return value;
     this.broken = true;
-    const why =
-      this.#size > MOST_VALUES
-        ? `more than ${MOST_VALUES} values, with aliases expanded`
-        : `nested more than ${MOST_DEPTH} deep`;
+    const why = this.#size > MOST_VALUES ? `more than ${MOST_VALUES} values, with aliases expanded` : TOO_DEEP;
     return this.report(node.range[0], [], why);
   }
 
@@ -102,7 +71,7 @@ class Reader {
           path,
           `names no anchor above it; if it is text that begins with *, ${QUOTE_IT}`,
         );
-      this.#size += anchor.size;
+      this.#size += anchor.size - 1;
       return anchor.value;
     }
     if (node.tag !== undefined && !/^tag:yaml.org,2002:(str|int|float|bool|map|seq)$/.test(node.tag))
@@ -154,33 +123,26 @@ class Reader {
 
   /** A key that is no key is not shown: it is the rest of a value, and perhaps of a secret. */
   #keyOf({ key, value }: Entry, path: KeyPath): string | undefined {
-    if (isScalar(key) && value !== null) return reveal(key.source);
+    const culprit = isScalar(key) && key.type === 'PLAIN' ? culpritIn(key.source) : undefined;
+    if (isScalar(key) && value !== null && culprit === undefined) return reveal(key.source);
     const why = isScalar(key)
       ? `an entry has no value: put a space after its colon, or if a value holds a comma, ${QUOTE_IT}`
       : 'a key must be text';
-    this.report(key.range[0], path, why);
+    this.report(key.range[0], path, culprit ?? why);
     return undefined;
   }
 }
 
 /** Parses YAML, and so JSON too. */
 export function parseYaml(text: string): Parsed {
-  const lineCounter = new LineCounter();
-  // The parser's own search for duplicate keys takes quadratic time.
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter };
-  const { contents, errors } = parseDocument<ParsedNode>(hide(text.replace(/\r\n?/g, '\n')), options);
-  const reader = new Reader(lineCounter);
-  for (const { code, pos } of errors) {
-    const { line } = lineCounter.linePos(pos[0]);
-    if (reader.problems.at(-1)?.line === line || reader.problems.length >= MOST_SYNTAX_ERRORS) continue;
-    reader.report(
-      pos[0],
-      [],
-      SYNTAX[code] ??
-        `this is not YAML or JSON: check the indentation and brackets, or if a value holds punctuation, ${QUOTE_IT}`,
-    );
-    reader.broken = true;
-  }
-  const value = reader.read(contents, []);
-  return { value, problems: reader.problems, broken: reader.broken, lineOf: (path) => reader.lineOf(value, path) };
+  const lines = new LineCounter();
+  const { tree, errors } = parseSyntax(hide(text.replace(/\r\n?/g, '\n')), lines);
+  const reader = new Reader(lines);
+  const value = reader.read(tree, []);
+  return {
+    value,
+    problems: [...errors.map((error) => ({ ...error, path: [] })), ...reader.problems],
+    broken: errors.length > 0 || reader.broken,
+    lineOf: (path) => reader.lineOf(value, path),
+  };
 }

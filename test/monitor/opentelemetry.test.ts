@@ -2,9 +2,12 @@ import { hasSubscribers, subscribe, unsubscribe } from 'node:diagnostics_channel
 import { context, metrics, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import { afterEach, expect, it } from 'vitest';
+import { afterEach, expect, it, onTestFinished } from 'vitest';
+import { connectKudu } from '../../src/kudu/index.js';
 import { connectThrift } from '../../src/thrift/index.js';
+import * as kudu from '../kudu/servers.js';
 import { until } from '../support/loopback.js';
+import { describeNeeding } from '../support/needs.js';
 import { Lab } from '../thrift/servers.js';
 import { attach, closing, labServer, plainPool } from './support.js';
 import { knownWork } from './work.js';
@@ -104,6 +107,48 @@ it("makes each call a client span under its own caller's, with no values in it",
   expect(
     JSON.stringify(exporter.getFinishedSpans().map(({ attributes, status, events }) => [attributes, status, events])),
   ).not.toContain('private');
+});
+
+describeNeeding('writes that Kudu gets as one request', kudu.missing, () => {
+  it("are each a span under their own caller's, with the table and no values", async () => {
+    const cluster = await kudu.startCluster();
+    onTestFinished(() => cluster.stop());
+    const { options, serverProxies, close } = await kudu.behindProxies(cluster);
+    onTestFinished(close);
+    const store = closing(await connectKudu({ ...options, pool: { name: 'store', max: 1 } }));
+    await store.createTable('notes', { columns: { id: 'int32', text: 'string' }, primaryKey: ['id'], replicas: 1 });
+    await store.insert('notes', { id: 7, text: 'private' });
+    const exporter = registerTracing();
+    await attach([store], 'opentelemetry');
+    const sent = [];
+    for (const { client } of serverProxies[0].pairs) client.on('data', (chunk) => sent.push(chunk));
+
+    const write = (_, id) =>
+      trace.getTracer('test').startActiveSpan('parent', async (parent) => {
+        await store.insert('notes', { id, text: 'private' }).catch(() => {});
+        expect(trace.getActiveSpan()).toBe(parent);
+        return parent.spanContext().spanId;
+      });
+    const parents = await Promise.all(Array.from({ length: 50 }, write));
+
+    const requests = Buffer.concat(sent).toString('latin1').match(/Write/g).length;
+    expect(requests).toBeLessThan(5);
+    const spans = new Map(exporter.getFinishedSpans().map((span) => [span.parentSpanContext.spanId, span]));
+    expect(parents.map((id) => [spans.get(id).name, spans.get(id).attributes['error.type']])).toEqual(
+      parents.map((_, id) => ['insert notes', id === 7 ? 'ALREADY_EXISTS' : undefined]),
+    );
+    expect(spans.get(parents[49]).attributes).toEqual({
+      'millpond.service': 'store',
+      'db.system.name': 'kudu',
+      'db.operation.name': 'insert',
+      'db.collection.name': 'notes',
+      'millpond.node': expect.stringMatching(/^127.0.0.1:\d+$/),
+      'server.address': '127.0.0.1',
+      'server.port': expect.any(Number),
+      'millpond.attempts': 1,
+      'millpond.wait_ms': expect.any(Number),
+    });
+  }, 90_000);
 });
 
 it('costs calls nothing until an SDK is registered, finds one that comes late, and lets go at closing', async () => {

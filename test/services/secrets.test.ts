@@ -1,0 +1,127 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { inspect } from 'node:util';
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
+import { openServices } from '../../src/services/index.js';
+import { millpond } from '../cli/run.js';
+import * as griddb from '../griddb/server.js';
+import { captureLog, closing, saved, textAt } from '../monitor/support.js';
+import { freePort, until } from '../support/loopback.js';
+import { settingsOf } from './support.js';
+
+const SECRET = 'hunter2';
+const shown = (value) => inspect(value, { depth: null, showHidden: true, getters: true, maxStringLength: null });
+
+const YAML = `monitor:
+  - { type: alerts, webhook: "http://127.0.0.1:1/${SECRET}" }
+services:
+  a:
+    type: griddb
+    nodes: 127.0.0.1:1
+    clusterName: c
+    username: u
+    password: ${SECRET}
+    tls: { passphrase: ${SECRET}, servername: s }
+`;
+
+describe('an error in a config shows no secret', () => {
+  const errorOf = (content, env) =>
+    settingsOf(content, env).then(
+      () => undefined,
+      (error) => error,
+    );
+
+  it.each([
+    ['YAML', YAML],
+    ['JSON', JSON.stringify(parse(YAML), undefined, 1)],
+  ])('after any slip of one character around it in %s', async (_, clean) => {
+    const places = [...clean.matchAll(SECRET)].flatMap(({ index }) =>
+      [-3, -2, -1, 0, SECRET.length, SECRET.length + 1].map((offset) => index + offset),
+    );
+    const slips = places.flatMap((at) => [
+      clean.slice(0, at) + clean.slice(at + 1),
+      ...Array.from('\n\t "\':,#&*!|>@[]{}\\', (char) => clean.slice(0, at) + char + clean.slice(at)),
+    ]);
+    const errors = [];
+    for (const slip of slips) errors.push([slip, await errorOf(slip)]);
+    expect(errors.filter(([, error]) => error?.code === 'INVALID_CONFIG').length).toBeGreaterThan(100);
+    expect(errors.filter(([, error]) => shown(error).includes(SECRET))).toEqual([]);
+  });
+
+  it.each([
+    ['password:', 'pasword:'],
+    [`password: ${SECRET}`, `password: [${SECRET}]`],
+    [`password: ${SECRET}`, `password: ${SECRET}\n    password: ${SECRET}`],
+    [`password: ${SECRET}`, `password: a\${${SECRET}`],
+    ['type: griddb', 'type: ${S}'],
+    ['username: u', 'username: u\n    pool: { max: "${S}" }\n    lazy: ${S}'],
+    ['nodes: ', `nodes: u:${SECRET}@`],
+    ['nodes: ', `nodes: griddb://u:${SECRET}@`],
+    ['"http://', '"'],
+    ['{ type: alerts, webhook:', '{ webhook:'],
+    ['  - {', `  - http://127.0.0.1:1/${SECRET}\n  - {`],
+  ])('when %j becomes %j', async (from, to) => {
+    const error = await errorOf(
+      YAML.replace(from, () => to),
+      { S: SECRET },
+    );
+    expect(error.code).toBe('INVALID_CONFIG');
+    expect(shown(error)).not.toContain(SECRET);
+  });
+});
+
+/** Everything that can be seen of a GridDB service which is out of reach or refuses its password. */
+async function outputsOf(options) {
+  const lines = captureLog();
+  const posts = [];
+  const hook = createServer(
+    async (request, response) => posts.push(await text(request)) && response.writeHead(400).end(),
+  );
+  await once(hook.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => hook.close().closeAllConnections());
+  const exporter = new InMemorySpanExporter();
+  const tracerProvider = new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+
+  const service = { type: 'griddb', ...griddb.LOGIN, ...options, password: '${S}', callTimeoutMs: 1000 };
+  const told = [];
+  const alerts = { type: 'alerts', webhook: `http://u:\${S}@127.0.0.1:${hook.address().port}/\${S}` };
+  const own = { onEvent: (event) => told.push(event), onStats: (stats) => told.push(stats) };
+  const monitor = ['console', alerts, { type: 'http', port: 0 }, { type: 'opentelemetry', tracerProvider }, own];
+  const env = { S: SECRET };
+  const startError = await openServices({ services: { service }, monitor }, { env }).catch((error) => error);
+  const services = closing(await openServices({ services: { service: { ...service, lazy: true } }, monitor }, { env }));
+  const callError = await services
+    .griddb('service')
+    .listContainers()
+    .catch((error) => error);
+  await until(() => lines.some((line) => line.includes('did not reach the webhook')));
+
+  const { url } = services.monitoring;
+  const pages = await Promise.all(['', 'live', 'metrics', 'stats', 'health'].map((path) => textAt(url + path)));
+  const file = saved({ f: JSON.stringify({ monitor: alerts, services: { service } }) });
+  const checks = await Promise.all([[], ['--json']].map((flags) => millpond(['check', file, ...flags], { env })));
+  const spans = exporter.getFinishedSpans().map(({ name, attributes, status }) => ({ name, attributes, status }));
+  const objects = [services, services.griddb('service'), JSON.stringify([services, services.griddb('service')])];
+  return { startError, callError, lines, posts, told, pages, checks, spans, objects };
+}
+
+function expectNoSecret(outputs, cause) {
+  for (const key of ['startError', 'callError', 'lines', 'posts', 'told', 'pages', 'checks'])
+    expect(shown(outputs[key]), key).toMatch(cause);
+  expect(outputs.spans).not.toEqual([]);
+  expect(shown(outputs)).not.toContain(SECRET);
+}
+
+it('no output, error or inspected object holds the password or the webhook in an outage', async () => {
+  expectNoSecret(await outputsOf({ nodes: `127.0.0.1:${await freePort()}` }), /ECONNREFUSED/);
+});
+
+it('nor when a real GridDB refuses the password', async (context) => {
+  if (griddb.missing) context.skip(griddb.missing);
+  const server = await griddb.startGridDB();
+  onTestFinished(() => server.stop());
+  expectNoSecret(await outputsOf({ nodes: server.address }), /AUTH_FAILED|refused the login/);
+}, 120_000);
