@@ -19,6 +19,16 @@ export const CALLS = {
   getItems: (size) => ({ method: 'getItems', args: [size], isRight: (items) => items[size - 1].id === size - 1 }),
   putBlob: (size) => ({ method: 'putBlob', args: [Buffer.alloc(size, 'x')], isRight: (count) => count === size }),
   getBlob: (size) => ({ method: 'getBlob', args: [size], isRight: (blob) => blob.length === size }),
+  mirrorMap(size, { Item }) {
+    const items = Object.fromEntries(makeItems(size).map((item) => [`key ${item.id}`, new Item(item)]));
+    return { method: 'mirror', args: [{ items }], isRight: (answer) => answer.items[`key ${size - 1}`].id === size - 1 };
+  },
+  // Most fields are absent, and one is empty.
+  putSparse: (size) => ({
+    method: 'putItems',
+    args: [Array.from({ length: size }, (_, id) => ({ id, stamp: 2 ** 40 + id, tags: [] }))],
+    isRight: (count) => count === size,
+  }),
   mirrorTree(size, { Tree }) {
     let tree = new Tree({ value: 0, children: [] });
     for (let value = 1; value < size; value++) tree = new Tree({ value, children: [tree] });

@@ -48,8 +48,11 @@ const EVERYWHERE = [
     { call: 'getItems', protocol: 'compact', transport: 'buffered' },
   ],
   ['TLS, echoing # characters', 'size', 200, { call: 'echo', tls: true }],
+  ['TLS, receiving # bytes', 'size', 1e5, { call: 'getBlob', tls: true }],
   ['Echoing # non-ASCII characters', 'size', 1000, { call: 'echoForeign', kind: 'nonblocking' }],
   ['Echoing structs nested # deep', 'size', 6, { call: 'mirrorTree', kind: 'nonblocking' }],
+  ['Echoing a map of # structs', 'size', 200, { call: 'mirrorMap', kind: 'nonblocking' }],
+  ['Sending # sparse plain objects', 'size', 1000, { call: 'putSparse', kind: 'nonblocking' }],
   ['Sending # bytes', 'size', 1.5e6, { call: 'putBlob', kind: 'nonblocking', callers: 2 }],
   ['Receiving # bytes, buffered', 'size', 1.5e6, { call: 'getBlob', transport: 'buffered', callers: 2 }],
 ].flatMap(([title, key, usual, work]) =>
@@ -57,7 +60,7 @@ const EVERYWHERE = [
     title: title.replace('#', Number(figure).toLocaleString('en')),
     goal: 1,
     names: POOLS.slice(0, 2),
-    roundMs: 200,
+    roundMs: 300,
     work: { callers: 20, ...work, [key]: figure },
   })),
 );
@@ -74,7 +77,7 @@ export default async function suite() {
     try {
       const contenders = names.map((name) => [name, node(new URL('contender.js', import.meta.url), name)]);
       const setting = { transport, protocol, tls, generated, port: server.port };
-      await compare({ ...row, contenders: Object.fromEntries(contenders), work: { ...work, ...setting } });
+      await compare({ ...row, warmUpRounds: 3, contenders: Object.fromEntries(contenders), work: { ...work, ...setting } });
     } finally {
       await server.kill();
     }

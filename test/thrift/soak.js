@@ -56,7 +56,8 @@ async function makeCall(service, lab, ledger, n) {
 
 function checkJournal(journal, ledger) {
   const runs = new Ledger();
-  for (const [key] of readFileSync(journal, 'utf8').matchAll(/\d+/g)) runs.set(Number(key), runs.get(Number(key)) + 1);
+  // No regular expression here: V8 keeps its last subject, which would look like a leak.
+  for (const n of readFileSync(journal, 'utf8').split('\n').slice(0, -1).map(Number)) runs.set(n, runs.get(n) + 1);
   assert.ok(runs.length > 0, 'no write reached a server');
   for (let n = 0; n < ledger.length; n++) {
     const [told, ran] = [ledger.get(n), runs.get(n)];
