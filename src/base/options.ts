@@ -88,7 +88,9 @@ export class Checker {
     if (off && (given === Infinity || given === 'off')) return Infinity;
     const isText = this.#configFolder !== undefined && typeof given === 'string';
     const value =
-      isText && /^\s*[+-]?\d+(_\d{3})*(\.\d+)?(e\+?\d+)?\s*$/i.test(given) ? Number(given.replaceAll('_', '')) : given;
+      isText && /^\s*[+-]?\d+(_\d{3})*(\.\d+)?(e[+-]?\d+)?\s*$/i.test(given)
+        ? Number(given.replaceAll('_', ''))
+        : given;
     const isNumber = typeof value === 'number';
     if (isNumber && value >= min && value <= max && (kind === 'number' || Number.isInteger(value))) return value;
     const range = max === LONGEST_MS && !(Number(value) > max) ? `of at least ${min}` : `from ${min} to ${max}`;

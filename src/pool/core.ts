@@ -514,8 +514,10 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     }
     this.#connector.noteDeath(slot);
     const stock = this.#stock;
-    if (this.#upkeep.watchers > 0 && [...stock.slots].every((other) => other.retiring || other.state === CLOSING))
+    if (this.#upkeep.watchers > 0 && [...stock.slots].every((other) => other.retiring || other.state === CLOSING)) {
       this.#extra ??= 'probe';
+      this.#upkeep.lookAgainSoon();
+    }
     this.#retire(slot, reason);
   }
 

@@ -5,6 +5,7 @@ import { IDLE, type Slot, type Stock, UNSTAMPED } from './stock.js';
 
 /** A watched pool that has shown no sign of life for this long is probed. */
 const QUIET_MS = 10_000;
+const SECOND_LOOK_MS = 500;
 const SAMPLE_MS = 20;
 const IDLE_SAMPLE_MS = 200;
 
@@ -26,6 +27,7 @@ export class Upkeep<T> {
   readonly #stock: Stock<T>;
   readonly #owner: UpkeepOwner<T>;
   #quietSince = now();
+  #lookAgainAt = Infinity;
   #timer: Timer | undefined;
   #sampler: Timer | undefined;
 
@@ -53,6 +55,11 @@ export class Upkeep<T> {
     clearTimeout(this.#timer);
     clearTimeout(this.#sampler);
     this.#timer = this.#sampler = undefined;
+  }
+
+  /** A dying server may still accept the connect that follows a loss, so that one probe is not enough. */
+  lookAgainSoon(): void {
+    this.#lookAgainAt = Math.min(this.#lookAgainAt, now() + SECOND_LOOK_MS);
   }
 
   /** A lower bound on the age of the oldest lease. */
@@ -95,7 +102,9 @@ export class Upkeep<T> {
   }
 
   #sweepHealth(time: number): void {
-    const due = this.watchers > 0 && !this.signOfLife && time - this.#quietSince >= QUIET_MS;
+    const isQuiet = !this.signOfLife && time - this.#quietSince >= QUIET_MS;
+    const due = this.watchers > 0 && (isQuiet || time >= this.#lookAgainAt);
+    if (time >= this.#lookAgainAt) this.#lookAgainAt = Infinity;
     if (due || this.signOfLife) this.#quietSince = time;
     this.signOfLife = false;
     if (due) this.#owner.probe();

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { examplesIn } from '../support/docs.js';
 import { describeNeeding } from '../support/needs.js';
 import { ROOT } from '../support/script.js';
 import { startServer } from '../thrift/servers.js';
@@ -21,6 +22,15 @@ const PROGRAMS = {
   'main.mjs': `import { createPool } from 'millpond'; import { connectThrift } from 'millpond/thrift'; import Lab from './gen-nodejs/Lab.js';`,
   'main.cjs': `const { createPool } = require('millpond'), { connectThrift } = require('millpond/thrift'), Lab = require('./gen-nodejs/Lab.js');`,
 };
+
+const USERS_TEST = `
+  test('adds', async () => {
+    const services = await openServices({ services: { lab: { type: 'thrift', nodes: 'ADDRESS' } } });
+    expect(await services.thrift('lab').client(Lab).add(1, 2)).toBe(3);
+    await services.close();
+  });`;
+const IMPORTS = `import { openServices } from 'millpond/services'; import Lab from './gen-nodejs/Lab.js';`;
+const REQUIRES = `const { openServices } = require('millpond/services'), Lab = require('./gen-nodejs/Lab.js');`;
 
 describeNeeding('the installed package', offline, () => {
   let [scratch, server] = [];
@@ -58,5 +68,21 @@ describeNeeding('the installed package', offline, () => {
       expect(await run(app, 'node', file, server.address)).toBe('3 function');
     }
     expect(await run(app, 'npx', 'millpond', '--version')).toMatch(/\d+\.\d+\.\d+/);
+  });
+
+  it('is tested under vitest, and under Jest with the settings in the docs', { timeout: 300_000 }, async () => {
+    const app = join(scratch, 'tarball');
+    const [forRequire, forImport] = examplesIn('docs/migrating.md', 'json');
+    const jest = ['node_modules/jest/bin/jest.js', '--json'];
+    await run(app, 'npm', 'install', 'vitest@4', 'jest@30', '@babel/preset-env@7');
+    for (const [file, imports, config, args] of [
+      ['require.test.js', REQUIRES, forRequire, jest],
+      ['import.test.mjs', IMPORTS, forImport, ['--experimental-vm-modules', ...jest]],
+      ['vitest.test.mjs', IMPORTS, '{}', ['node_modules/vitest/vitest.mjs', 'run', '--globals', '--reporter=json']],
+    ]) {
+      writeFileSync(join(app, file), imports + USERS_TEST.replace('ADDRESS', server.address));
+      writeFileSync(join(app, 'jest.config.json'), config);
+      expect(JSON.parse(await run(app, 'node', ...args, file))).toMatchObject({ success: true, numPassedTests: 1 });
+    }
   });
 });

@@ -307,6 +307,23 @@ describe('an outage', () => {
     await pass(10_000);
     expect(pool.stats().down).toBe(true);
   });
+
+  it('is found soon though the dying server accepted one more connect', async () => {
+    let evictLast;
+    const { pool, made } = make({
+      create({ evict }) {
+        if (made.length >= 2) throw new Error('refused');
+        evictLast = evict;
+      },
+    });
+    pool.watch();
+    await pool.start();
+    evictLast();
+    await pass(100);
+    expect(pool.stats()).toMatchObject({ down: false, created: 2 });
+    await pass(2000);
+    expect(pool.stats().down).toBe(true);
+  });
 });
 
 describe('shared connections', () => {
