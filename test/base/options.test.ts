@@ -21,7 +21,7 @@ describe('the checker', () => {
   it("reads a config file's text, and its output passes a strict check unchanged", () => {
     const given = {
       nodes: 'a, [::1]:5,',
-      pool: { min: ' 2', idleTimeoutMs: 'off', maxUses: '10_000' },
+      pool: { min: ' 2', idleTimeoutMs: 'off', maxUses: '10_000', growAboveWaitRatio: '2e-1' },
       tls: { caFile: 'ca.pem' },
       lazy: 'yes',
       callTimeoutMs: null,
@@ -30,7 +30,7 @@ describe('the checker', () => {
     const read = fromFile.fields(table, given, []);
     expect(read).toMatchObject({
       nodes: [{ address: 'a:7051' }, { address: '[::1]:5' }],
-      pool: { min: 2, max: 7, idleTimeoutMs: Infinity, maxUses: 10_000 },
+      pool: { min: 2, max: 7, idleTimeoutMs: Infinity, maxUses: 10_000, growAboveWaitRatio: 0.2 },
       tls: { caFile: '/etc/app/ca.pem' },
       lazy: true,
       callTimeoutMs: 30_000,
