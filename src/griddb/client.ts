@@ -125,11 +125,12 @@ export class GridDBClient extends Driver<Connection> {
       const captured = snapshot(where);
       // Nobody has seen the first pages, so a changed schema simply starts it again.
       return this.#parts.catalog.schemas.use(folded, call, async (container) => {
-        const { text, limit, finish } = planSearch(container.layout, captured, checked);
+        const { text, limit, filters, finish } = planSearch(container.layout, captured, checked);
         if (limit === 0) return [];
         const result = new Result(this.#parts, container, text, limit);
-        const rows = finish(await result.open(call, false));
-        while (!result.finished && !call.done) for (const row of finish(await result.next(call))) rows.push(row);
+        const rows = finish(await result.openWhole(call, filters));
+        while (!result.finished && !call.done && rows.length < (checked.limit ?? Infinity))
+          for (const row of finish(await result.next(call))) rows.push(row);
         return rows;
       });
     });

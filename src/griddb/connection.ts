@@ -21,6 +21,7 @@ import { FRAMING, HEADER_BYTES, Reader, Statement } from './wire.js';
 const RECENT_MS = 100;
 /** With requests unanswered, one such silence earns a ping, and a second ends the connection. */
 const SILENCE_MS = 5000;
+const MOST_UNWANTED_BYTES = 1024 * 1024;
 
 /** Says which of the login's settings the server refused. */
 function loginError(error: unknown, node: string, { clusterName, username, database }: Login): unknown {
@@ -55,6 +56,7 @@ export class Connection {
   #heardAt = 0;
   /** A caller gave up on a request since the last ping. */
   #doubted = false;
+  #unwantedBytes = 0;
   #watch: Timer | undefined = undefined;
 
   constructor(socket: Socket, node: string, onEnd: (failure: MillpondError) => void) {
@@ -99,7 +101,7 @@ export class Connection {
         }
       },
       (error) => {
-        this.#doubted = true;
+        this.#gaveUp(request.length);
         throw error;
       },
     );
@@ -125,6 +127,13 @@ export class Connection {
     this.#doubted = false;
   }
 
+  /** What a socket has taken cannot be taken back, so requests that nobody wants must not pile up in it. */
+  #gaveUp(bytes: number): void {
+    this.#doubted = true;
+    this.#unwantedBytes = Math.min(this.#unwantedBytes + bytes, this.#socket.writableLength);
+    if (this.#unwantedBytes > MOST_UNWANTED_BYTES) this.#link.destroy('it has stopped reading');
+  }
+
   #receive(reply: Reader): void {
     const id = reply.int32() === (Statement.connect as number) ? -reply.int32() : Number(reply.int64());
     const status = reply.byte();
@@ -137,7 +146,7 @@ export class Connection {
   /** A slow query and a dead path are both silent, but only a live server answers a ping meanwhile. */
   #listen(pingedAt: number | undefined): void {
     this.#watch = undefined;
-    if (this.#link.inFlight === 0) return;
+    if (this.#link.inFlight === 0 && !this.#doubted) return;
     if (pingedAt !== undefined && this.#heardAt < pingedAt) {
       return this.#link.destroy(`it did not answer a ping within ${SILENCE_MS} ms`);
     }

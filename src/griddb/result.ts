@@ -1,3 +1,4 @@
+import { MillpondError } from '../base/errors.js';
 import type { Errand } from '../net/calls.js';
 import type { Int64 } from '../rows/int64.js';
 import type { Cursor } from '../rows/stream.js';
@@ -47,10 +48,19 @@ export class Result implements Cursor<Row> {
       : FIRST_PAGE_ROWS;
   }
 
-  /** The first page; unless `isPaged`, all of the result if the server has the memory for it. */
-  open(errand: Errand, isPaged: boolean): Promise<Row[]> {
-    if (isPaged && EVERY_ROW.test(this.#query.text)) return this.#scan(errand, FROM_THE_START);
-    return this.#run(errand, { pageRows: isPaged ? this.#pageRows : undefined }).catch((error) => {
+  /** The first page. */
+  open(errand: Errand): Promise<Row[]> {
+    return this.#open(errand, this.#pageRows, true);
+  }
+
+  /** All of it if the server has the memory, and nothing that needs closing. `mayScan` pages a plain `select *`. */
+  openWhole(errand: Errand, mayScan: boolean): Promise<Row[]> {
+    return this.#open(errand, undefined, mayScan);
+  }
+
+  #open(errand: Errand, pageRows: number | undefined, mayScan: boolean): Promise<Row[]> {
+    if (mayScan && EVERY_ROW.test(this.#query.text)) return this.#scan(errand, FROM_THE_START);
+    return this.#run(errand, { pageRows }).catch((error) => {
       if (faultOf(error) !== Fault.outOfMemory) throw error;
       return this.#scan(errand, FROM_THE_START).catch((other) =>
         Promise.reject(faultOf(other) === Fault.notResumable ? error : other),
@@ -67,7 +77,12 @@ export class Result implements Cursor<Row> {
       errand,
       (id) => fetchRequest(id, container, held.id, held.next, count),
       (reply) => readFetched(reply, container.readRows),
-    );
+    ).catch((cause) => {
+      if (faultOf(cause) !== Fault.resultGone) throw cause;
+      const why = 'it timed out, the node restarted, or the reply with its last page was lost';
+      const message = `${container.layout.subject}: the server no longer holds the query's result: ${why}`;
+      throw new MillpondError('SERVER_ERROR', message, { cause, serverCode: Fault.resultGone });
+    });
     // By the count asked for: rows deleted since the query keep their places.
     held.next += count;
     this.#pageRows = count;
@@ -114,7 +129,7 @@ export function queryCursor(parts: Parts, name: string, query: unknown): Cursor<
   let result: Result | undefined;
   const open = async (errand: Errand, container: Container): Promise<Row[]> => {
     const attempt = new Result(parts, container, Tql.render(query, container.layout), Infinity);
-    const rows = await attempt.open(errand, true);
+    const rows = await attempt.open(errand);
     result = attempt;
     return rows;
   };

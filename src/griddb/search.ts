@@ -1,3 +1,4 @@
+import type { Column } from '../rows/columns.js';
 import type { Int64 } from '../rows/int64.js';
 import type { Layout } from '../rows/layout.js';
 import type { ReadOptions } from '../rows/read-options.js';
@@ -38,35 +39,51 @@ function conditionText(layout: Layout, condition: Condition): string {
   return `${name} IS ${condition.test === 'null' ? '' : 'NOT '}NULL`;
 }
 
-function bytesPass(condition: Condition, value: Uint8Array | null): boolean {
-  if (value === null) return condition.test === 'null';
-  if ('cell' in condition) return passes(condition.test, Buffer.compare(value, condition.cell as Uint8Array));
-  if ('cells' in condition) return condition.cells.some((cell) => Buffer.compare(value, cell as Uint8Array) === 0);
-  return condition.test === 'notNull';
+/** TQL cannot test a blob at all, not even for null, and cannot say which of two texts is greater. */
+function isBeyondTql(layout: Layout, { index, test }: Condition): boolean {
+  const { type } = layout.columns[index] as Column;
+  return type === 'binary' || (type === 'string' && /^[gl]t/.test(test));
+}
+
+/** Text sorts by its UTF-8. */
+function bytesOf(value: unknown): Uint8Array {
+  return typeof value === 'string' ? Buffer.from(value) : (value as Uint8Array);
+}
+
+function rowTest(layout: Layout, condition: Condition): (row: Row) => boolean {
+  const { name } = layout.columns[condition.index] as Column;
+  if ('cell' in condition) {
+    const operand = bytesOf(condition.cell);
+    return (row) => row[name] !== null && passes(condition.test, Buffer.compare(bytesOf(row[name]), operand));
+  }
+  if (!('cells' in condition)) return (row) => (row[name] === null) === (condition.test === 'null');
+  const textOf = (bytes: unknown): string => Buffer.from(bytes as Uint8Array).toString('latin1');
+  const wanted = new Set(condition.cells.map(textOf));
+  return (row) => row[name] !== null && wanted.has(textOf(row[name]));
 }
 
 /** A `search` as a query, and what remains to be done to its rows. */
 export interface Search {
   readonly text: string;
   readonly limit: number;
+  /** Rows are yet to be dropped here, so they are best read a page at a time. */
+  readonly filters: boolean;
   readonly finish: (rows: Row[]) => Row[];
 }
 
 export function planSearch(layout: Layout, where: unknown, { columns, limit = Infinity }: ReadOptions): Search {
   const conditions = conditionsOf(layout, where);
-  // TQL cannot test a blob at all, not even for null.
-  const isOurs = ({ index }: Condition): boolean => layout.columns[index]?.type === 'binary';
-  const ours = conditions.filter(isOurs);
-  const tests = conditions.filter((one) => !isOurs(one)).map((one) => conditionText(layout, one));
+  const ours = conditions.filter((one) => isBeyondTql(layout, one)).map((one) => rowTest(layout, one));
+  const tests = conditions.filter((one) => !isBeyondTql(layout, one)).map((one) => conditionText(layout, one));
   const text = tests.length === 0 ? 'select *' : `select * where ${tests.join(' AND ')}`;
   const pick = picker(layout, columns);
-  if (ours.length === 0) return { text, limit, finish: pick };
-  const matches = (row: Row): boolean =>
-    ours.every((one) => bytesPass(one, row[layout.columns[one.index]?.name as string] as Uint8Array | null));
+  if (ours.length === 0) return { text, limit, filters: false, finish: pick };
+  const matches = (row: Row): boolean => ours.every((test) => test(row));
   let left = limit;
   return {
     text,
     limit: limit === 0 ? 0 : Infinity,
+    filters: true,
     finish(rows) {
       const kept = rows.filter(matches).slice(0, left);
       left -= kept.length;

@@ -7,7 +7,7 @@ import type { WriteRequest, WriteStore } from '../rows/table-queue.js';
 import type { Connection } from './connection.js';
 import type { Container } from './container.js';
 import { readExists } from './messages/containers.js';
-import { Fault, faultOf, isStale, ServerError, unrepeatable } from './messages/errors.js';
+import { blamesRow, Fault, faultOf, isStale, ServerError, unrepeatable } from './messages/errors.js';
 import { rowsRequest, type Session } from './messages/rows.js';
 import type { Parts } from './parts.js';
 import { BlockWriter, type RowBlock, sliceBlock } from './row-writer.js';
@@ -27,8 +27,8 @@ interface Lane extends Parts {
   /** Puts use the first. */
   readonly own: Session[];
   witness: Witness | undefined;
-  /** Removes that were given up on, and might yet arrive. */
-  strays: { session: Session; key: RowBlock }[];
+  /** Removes that were given up on, and might yet arrive. Each `id` is above theirs and below any later write's. */
+  strays: { session: Session; key: RowBlock; id: number }[];
 }
 
 function sessionAt({ own, sessions }: Lane, index: number): Session {
@@ -37,8 +37,7 @@ function sessionAt({ own, sessions }: Lane, index: number): Session {
 
 /** A read in a stray's session moves its id on, so that it cannot run after later writes. */
 async function fenceStrays(lane: Lane, errand: Errand, connection: Connection): Promise<void> {
-  await branchAll(errand, lane.strays, ({ session, key }, one) => {
-    const id = lane.router.nextId();
+  await branchAll(errand, lane.strays, ({ session, key, id }, one) => {
     const request = (): Buffer => rowsRequest(Statement.getRow, id, lane.container, session, key);
     return lane.sessions.run(one, connection, session, id, request, ignore);
   }).catch((error) => Promise.reject(notRun(error)));
@@ -51,11 +50,6 @@ function send<R>(lane: Lane, errand: Errand, work: (connection: Connection) => P
     await fenceStrays(lane, errand, connection);
     return work(connection);
   });
-}
-
-/** Whether the server refused a request over something that may lie in just one of its rows. */
-function blamesRow(error: unknown): boolean {
-  return error instanceof ServerError && !error.passing && !isStale(error) && faultOf(error) !== Fault.lockTimedOut;
 }
 
 /** Puts as one request. Each row has a statement id, so sending any of them again stores only what is missing. */
@@ -103,14 +97,19 @@ class Puts {
     });
   }
 
-  /** The server stops at the first bad row and does not say which, so halves are tried until it is alone. */
+  /**
+   * The server stops at the first bad row and does not say which, so halves are tried until it is alone. That also
+   * finds what was stored before a change of schema: a lone row is skipped if it was, and refused as stale if not.
+   */
   async #recover(error: unknown, from: number, to: number): Promise<void> {
     const batch = this.#batch;
     if (batch.done) throw error;
-    if (!blamesRow(error)) {
-      const isKeyless = this.#lane.container.layout.keyCount === 0;
-      if (isKeyless && this.#doubt !== undefined && isStale(error))
-        throw unrepeatable(this.#doubt, 'its container has changed');
+    if (this.#doubt !== undefined && isStale(error)) {
+      if (!(error instanceof ServerError)) {
+        throw this.#lane.container.layout.keyCount > 0 ? error : unrepeatable(this.#doubt, 'its container has changed');
+      }
+      if (to - from === 1) throw error;
+    } else if (!blamesRow(error)) {
       if (to - from === 1 || faultOf(error) !== Fault.lockTimedOut) throw error;
       throw new MillpondError('SERVER_ERROR', messageOf(error), { serverCode: Fault.lockTimedOut, mayHaveRun: true });
     }
@@ -165,7 +164,7 @@ async function sendRemoves(lane: Lane, batch: Batch<Op>, keys: readonly RowBlock
   try {
     await send(lane, batch, attempt);
   } finally {
-    if (isRepeat) lane.strays.push(...left);
+    if (isRepeat) for (const { session, key } of left) lane.strays.push({ session, key, id: router.nextId() });
   }
 }
 

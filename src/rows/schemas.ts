@@ -98,19 +98,23 @@ export class SchemaCache<Schema> {
     });
   }
 
+  /** What `fresh` needs once the server has refused a schema. A look made while the request travelled proves nothing. */
+  sinceRefusal(name: string, refused: Schema): number {
+    return this.#known.get(name)?.schema === refused ? this.clock : 0;
+  }
+
   /** Runs `work` with the cached schema, and again if it fails in a way that a changed schema explains. */
   async use<R>(name: string, errand: Errand, work: (schema: Schema) => R | Promise<R>): Promise<R> {
     const began = this.clock;
     let schema = this.#known.get(name)?.schema ?? (await this.fresh(name, errand));
     for (;;) {
-      const tried = this.clock;
       try {
         return await work(schema);
       } catch (error) {
         const stale = this.source.isStale(error);
         if (errand.done || !(stale || isMisfit(error))) throw error;
         errand.requeued(error);
-        const next = await this.fresh(name, errand, stale ? tried : began);
+        const next = await this.fresh(name, errand, stale ? this.sinceRefusal(name, schema) : began);
         if (next === schema) throw error;
         schema = next;
       }

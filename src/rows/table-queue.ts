@@ -227,7 +227,6 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
     line.busy = true;
     this.#sending++;
     this.#queued -= batch.rows.length;
-    const { clock } = this.#schemas;
     request.send(batch).then(
       () => {
         this.#delay = undefined;
@@ -235,7 +234,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
         this.#sent(line);
       },
       (error) => {
-        this.#failed(batch, line, error, clock);
+        this.#failed(batch, line, error, known);
         this.#sent(line);
       },
     );
@@ -247,7 +246,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
     if (!this.#scheduled) this.#advance();
   }
 
-  #failed(batch: Batch<Op>, line: Line<Op>, error: unknown, sentAt: number): void {
+  #failed(batch: Batch<Op>, line: Line<Op>, error: unknown, known: Known<Schema>): void {
     if (error !== SPOILT && !this.#schemas.source.isStale(error)) {
       for (let position = 0; position < batch.rows.length; position++) batch.fail(position, error, false);
       return;
@@ -256,7 +255,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
     if (error !== SPOILT) {
       batch.requeued(error);
       this.#refusals.push({ rows, error });
-      this.#needsSince = Math.max(this.#needsSince ?? 0, sentAt);
+      this.#needsSince = Math.max(this.#needsSince ?? 0, this.#schemas.sinceRefusal(this.name, known.schema));
     }
     for (const row of rows) row.batch = undefined;
     this.#queued += rows.length;

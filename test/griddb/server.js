@@ -42,14 +42,14 @@ function configure(folder, port, { partitions = 16, connectionLimit = 5000, logW
   writeFileSync(join(folder, 'conf/gs_cluster.json'), JSON.stringify(cluster));
 }
 
-/** `logWriteMode` 0 syncs each write; GridDB ships with 1, which syncs once a second. */
+/** `logWriteMode` 0 syncs each row, so the files are then kept in memory. GridDB ships with 1, which syncs once a second. */
 export async function startGridDB(settings = {}) {
   const program = resolve(HOME, 'bin/gsserver');
   if (!existsSync(program)) throw new Error(`GRIDDB_HOME is set, but ${program} does not exist`);
   if (spawnSync('unshare', [...UNSHARE, 'true']).status !== 0) {
     throw new Error('GridDB binds every address, so it runs only where `unshare` can make a network namespace');
   }
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-griddb-'));
+  const folder = mkdtempSync(join(settings.logWriteMode ? tmpdir() : '/dev/shm', 'millpond-griddb-'));
   // The same port on both sides, so that the address that the server advertises is the relay's.
   const port = await freePort();
   configure(folder, port, settings);

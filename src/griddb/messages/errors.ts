@@ -21,6 +21,8 @@ export const Fault = {
   notResumable: 151_001,
 } as const;
 
+/** The ten thousands of errors about a request, such as its user's rights, and about sessions. */
+const NOT_ABOUT_ROWS = [1, 11];
 const NODE_FAILED = 2;
 const REFUSED = 3;
 const LONGEST_MESSAGE = 1000;
@@ -44,6 +46,13 @@ export function faultOf(error: unknown): number | undefined {
 export function isStale(error: unknown): boolean {
   const fault = faultOf(error);
   return fault === Fault.oldSchema || fault === Fault.noSuchContainer || fault === Fault.undecodable;
+}
+
+/** Whether the server refused a request over something that may lie in just one of its rows. */
+export function blamesRow(error: unknown): boolean {
+  if (!(error instanceof ServerError) || error.passing || isStale(error)) return false;
+  const fault = faultOf(error) as number;
+  return fault !== Fault.lockTimedOut && !NOT_ABOUT_ROWS.includes(Math.floor(fault / 10_000));
 }
 
 /** The reply lists an error and its causes; the first has the number that names it. */

@@ -1,0 +1,73 @@
+import { expect, onTestFinished } from 'vitest';
+import { buildApp } from '../../examples/iot-gateway/app.js';
+import { until } from '../support/loopback.js';
+import { startGateway } from './gateway.js';
+import { griddbTests } from './harness.js';
+
+const { recorded } = griddbTests('gateway');
+const reading = (second) => ({ time: new Date(second * 1000).toISOString(), value: second / 2 });
+
+function routesOf(grid) {
+  const app = buildApp(grid);
+  return {
+    post: (sensor, payload) => app.inject({ method: 'POST', url: `/sensors/${sensor}/readings`, payload }),
+    get: (sensor, query) => app.inject({ url: `/sensors/${sensor}/readings`, query }),
+  };
+}
+
+recorded('stores readings and answers range queries in order of time', async ({ grid }) => {
+  const { post, get } = routesOf(grid);
+  expect((await get('roof')).statusCode).toBe(404);
+  expect((await post('roof', reading(3))).statusCode).toBe(204);
+  expect((await post('roof', [4, 1, 2].map(reading))).statusCode).toBe(204);
+  expect((await get('roof')).json()).toEqual([1, 2, 3, 4].map(reading));
+  expect((await get('roof', { from: reading(2).time, to: reading(4).time })).json()).toEqual([2, 3].map(reading));
+  expect((await get('roof', { limit: '1' })).json()).toEqual([reading(1)]);
+});
+
+recorded('answers 400 to bad input, and stores none of it', async ({ grid }) => {
+  const { post, get } = routesOf(grid);
+  await post('cellar', reading(1));
+  const good = reading(2);
+  const answers = [
+    await post('cellar', { ...good, value: null }),
+    await post('cellar', { ...good, value: '1' }),
+    await post('cellar', { ...good, vaule: 1 }),
+    await post('cellar', { ...good, time: '2026-01-01T00:00:00' }),
+    await post('cellar', [{ ...good, time: '1969-12-31T23:59:59Z' }]),
+    await post('cel%20lar', good),
+    await get('cellar', { from: "' or ''='" }),
+    await get('cellar', { limit: '-1' }),
+  ];
+  expect(answers.map(({ statusCode }) => statusCode)).toEqual(answers.map(() => 400));
+  expect((await get('cellar')).json()).toEqual([reading(1)]);
+});
+
+recorded('answers 503 with Retry-After when the pool is saturated', async ({ connect, front }) => {
+  const { post } = routesOf(await connect({ pool: { maxWaiting: 1 } }));
+  await post('busy', reading(1));
+  const held = front.intercept('put');
+  const first = post('busy', reading(2)).then(({ statusCode }) => statusCode);
+  const exchange = await held;
+  const others = [post('busy', reading(3)), post('busy', reading(3))].map((answer) => Promise.resolve(answer));
+  const { statusCode, headers } = await Promise.race(others);
+  expect([statusCode, headers['retry-after']]).toEqual([503, '1']);
+  exchange.forward();
+  expect(await first).toBe(204);
+  await Promise.all(others);
+});
+
+recorded('finishes accepted requests on SIGTERM, and then exits', async ({ grid, front }) => {
+  const { url, child, exited } = await startGateway(front.address);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const held = front.intercept('put');
+  const headers = { 'content-type': 'application/json' };
+  const answer = fetch(`${url}/sensors/last/readings`, { method: 'POST', headers, body: JSON.stringify(reading(1)) });
+  const exchange = await held;
+  child.kill('SIGTERM');
+  await until(() => fetch(`${url}/stats`).then(({ ok }) => !ok, Boolean));
+  exchange.forward();
+  expect((await answer).status).toBe(204);
+  expect(await exited).toEqual([0, null]);
+  expect(await grid.search('sensor_last', {})).toEqual([{ time: new Date(1000), value: 0.5 }]);
+});

@@ -1,0 +1,225 @@
+import { PreciseDate, tql } from 'millpond/griddb';
+import { expect } from 'vitest';
+import { until } from '../support/loopback.js';
+import { seeded } from '../support/random.js';
+import { runScript } from '../support/script.js';
+import { all, failureOf, griddbTests } from './harness.js';
+import { byId, EVERY_TYPE, ITEMS, item, items } from './samples.js';
+import { LOGIN } from './server.js';
+import { loseReply } from './stand-in.js';
+
+const { recorded, real } = griddbTests('queries');
+const idsOf = (rows) => rows.map(({ id }) => id).sort((a, b) => a - b);
+
+/** Each type's values, in rising order. */
+const LADDERS = {
+  bool: [false, true],
+  int8: [-128, 0, 127],
+  int32: [-(2 ** 31), -1, 2 ** 31 - 1],
+  int64: [-(2n ** 63n), -(2n ** 53n) - 1n, 2n ** 53n, 2n ** 53n + 1n, 2n ** 63n - 1n],
+  float: [-Infinity, Math.fround(-0.1), 2 ** -149, Math.fround(0.1), Infinity],
+  double: [-Infinity, -Number.MAX_VALUE, -1e-300, 0, Number.MIN_VALUE, 0.1, 2 ** 53, 1e21, Infinity],
+  string: ['', "'", 'A', 'a', 'a ', 'é', '水', '\uffee', '🌊'],
+  binary: [Buffer.of(), Buffer.of(0), Buffer.of(255)],
+  timestamp: [new Date(0), new Date(1), new Date(253_402_300_799_999)],
+  micros: [new Date(5), new PreciseDate(5, 1000), new Date(6)],
+  nanos: [new Date(5), new PreciseDate(5, 1), new PreciseDate(5, 251), new PreciseDate(5, 1000)],
+};
+const TESTS = { gt: (a, b) => a > b, gte: (a, b) => a >= b, lt: (a, b) => a < b, lte: (a, b) => a <= b };
+
+/** As a key, the column is searched through its index. */
+function searchesEveryType(asKey) {
+  return async ({ grid }) => {
+    for (const [kind, ladder] of Object.entries(LADDERS)) {
+      if (asKey && /bool|int8|float|double|binary/.test(kind)) continue;
+      const name = `where_${kind}_${asKey}`;
+      const columns = { id: 'int32', value: EVERY_TYPE[kind] };
+      await grid.createContainer(name, { columns, primaryKey: [asKey ? 'value' : 'id'] });
+      const [ids, nulls] = [[...ladder.keys()], asKey ? [] : [99]];
+      await grid.put(name, [...ladder.map((value, id) => ({ id, value })), ...nulls.map((id) => ({ id }))]);
+      const cases = [
+        ...ladder.map((value, id) => [value, [id]]),
+        ...Object.entries(TESTS).flatMap(([test, passes]) =>
+          ladder.map((value, at) => [{ [test]: value }, ids.filter((id) => passes(id, at))]),
+        ),
+        [{ gt: ladder[0], lte: ladder[1] }, [1]],
+        [{ in: ladder.slice(1) }, ids.slice(1)],
+        [{ in: [] }, []],
+        [null, nulls],
+        [{ not: null }, ids],
+      ];
+      for (const [value, wanted] of cases) {
+        expect
+          .soft({ kind, value, ids: idsOf(await grid.search(name, { value })) })
+          .toEqual({ kind, value, ids: wanted });
+      }
+    }
+  };
+}
+recorded('searches a column of every type with every test', searchesEveryType(false));
+real('searches a key of every type with every test', searchesEveryType(true));
+
+recorded('searches with columns and a limit', async ({ grid }) => {
+  await grid.createContainer('picked', { columns: { ...ITEMS.columns, data: 'binary', list: 'int8[]' } });
+  const rows = items(6).map((row) => ({ ...row, data: Buffer.of(row.id % 2), list: row.id === 5 ? [] : null }));
+  await grid.put('picked', rows);
+  const found = (where, limit) => grid.search('picked', where, { columns: ['id'], limit });
+  expect(await found({ id: { gte: 2 } }, 2)).toEqual([{ id: 2 }, { id: 3 }]);
+  expect(await found({ data: Buffer.of(1) }, 2)).toEqual([{ id: 1 }, { id: 3 }]);
+  expect(await found({ list: { not: null } })).toEqual([{ id: 5 }]);
+  expect(await found({}, 0)).toEqual([]);
+  expect(await failureOf(found({ id: undefined }))).toMatchObject({ code: 'INVALID_VALUE' });
+  expect(await failureOf(found({ 'id = 1 or id': 2 }))).toMatchObject({ code: 'UNKNOWN_COLUMN' });
+});
+
+real('searches for any of 10,000 values', async ({ grid }) => {
+  await grid.createContainer('listed', ITEMS);
+  await grid.put('listed', items(100, 9950));
+  const wanted = items(10_000);
+  for (const column of ['id', 'text']) {
+    const where = { [column]: { in: wanted.map((row) => row[column]) } };
+    expect(byId(await grid.search('listed', where))).toEqual(items(50, 9950));
+  }
+});
+
+const AWKWARD = [
+  "'",
+  "''",
+  "' or ''='",
+  "x' --",
+  '\\',
+  "\\' or 1=1 --",
+  '"',
+  '/*',
+  '*/',
+  ';',
+  '\n',
+  '%',
+  '`',
+  '’',
+  '?',
+];
+
+function findsEachText(name, texts) {
+  return async ({ grid }) => {
+    await grid.createContainer(name, ITEMS);
+    const rows = [...new Set(texts)].map((text, id) => item(id, text));
+    await grid.put(name, rows);
+    for (const row of rows) expect(await all(grid.query(name, tql`select * where text = ${row.text}`))).toEqual([row]);
+  };
+}
+recorded('keeps awkward text as text', findsEachText('awkward', AWKWARD));
+const random = seeded(5);
+const jumble = () => Array.from({ length: 1 + random.below(5) }, () => random.pick(AWKWARD)).join('');
+real('keeps any jumble of it as text', findsEachText('jumbled', Array.from({ length: 500 }, jumble)));
+
+recorded('keeps numbers, booleans and columns from changing a query', async ({ grid }) => {
+  await grid.createContainer('quoted', { columns: { id: 'int32', Select: 'bool' } });
+  await grid.put('quoted', [
+    { id: 5, Select: true },
+    { id: 6, Select: false },
+  ]);
+  const ids = async (query) => idsOf(await all(grid.query('quoted', query)));
+  expect(await ids(tql`select * where id=5-${-1}`)).toEqual([6]);
+  expect(await ids(tql`select * where id=5-${-1n}`)).toEqual([6]);
+  expect(await ids(tql`select * where ${tql.column('Select')} and ${true}`)).toEqual([5]);
+  expect(await ids(tql`select * where ${tql`id > ${0} -- any`} and id < ${6} limit ${5}`)).toEqual([5]);
+  const refusals = [
+    [tql`select * where id = '${'5'}'`, 'INVALID_VALUE', 'inside quotes'],
+    [tql`select * -- ${'\n where id = 5'}`, 'INVALID_VALUE', 'inside quotes or a comment'],
+    [tql`select * where id = ${undefined}`, 'INVALID_VALUE', 'not undefined'],
+    [tql`select * where id = ${'\0'}`, 'INVALID_VALUE', 'NUL'],
+    [tql`select * where ${tql.column('id" or "id')} = 1`, 'UNKNOWN_COLUMN', 'did you mean'],
+    ['select id', 'SERVER_ERROR', 'TQ_SYNTAX_ERROR'],
+  ];
+  for (const [query, code, why] of refusals) {
+    expect(await failureOf(ids(query))).toMatchObject({ code, message: expect.stringContaining(why) });
+  }
+});
+
+recorded('gives aggregates and plans', async ({ grid }) => {
+  await grid.createContainer('sums', {
+    type: 'timeSeries',
+    columns: { time: 'timestamp', n: 'int64', x: 'float', small: 'int32' },
+  });
+  await grid.put(
+    'sums',
+    [1, 2, 3].map((n) => ({ time: new Date(n * 1000), n: 2n ** 60n + BigInt(n), x: n / 2, small: 2 ** 30 })),
+  );
+  const wanted = {
+    'count(*)': 3n,
+    'max(n)': 2n ** 60n + 3n,
+    'avg(x)': 1,
+    'min(x)': 0.5,
+    'min(time)': new Date(1000),
+    'max(x) where x > 9': null,
+  };
+  for (const [text, value] of Object.entries(wanted)) {
+    expect(await all(grid.query('sums', `select ${text}`))).toEqual([{ value }]);
+  }
+  // As the page warns.
+  expect(await all(grid.query('sums', 'select sum(small)'))).toEqual([{ value: (3 * 2 ** 30) | 0 }]);
+  const before = await all(grid.query('sums', tql`select time_prev(*, ${new Date(2500)})`));
+  expect(before).toMatchObject([{ time: new Date(2000) }]);
+  const sampled = tql`select time_sampling(x, ${new Date(1000)}, ${new Date(2000)}, 500, millisecond)`;
+  expect((await all(grid.query('sums', sampled))).map(({ x }) => x)).toEqual([0.5, 0.75, 1]);
+  expect((await all(grid.query('sums', 'explain select *')))[0]).toMatchObject({ id: 0, type: expect.any(String) });
+});
+
+recorded('treats times as UTC whatever the zone of the process', async ({ grid, front }) => {
+  await grid.createContainer('zoned', { type: 'timeSeries', columns: { time: 'timestamp' } });
+  const source = `
+    import { connectGridDB, tql } from 'millpond/griddb';
+    const grid = await connectGridDB(${JSON.stringify({ nodes: front.address, ...LOGIN })});
+    const time = new Date(2026, 0, 1);
+    await grid.put('zoned', { time });
+    for await (const row of grid.query('zoned', tql\`select * where time = \${time}\`)) console.log(row.time);`;
+  expect(await runScript(source, { env: { TZ: 'Asia/Tokyo' } })).toBe('2025-12-31T15:00:00.000Z');
+  expect(await all(grid.query('zoned', "select * where time = TIMESTAMP('2025-12-31T15:00:00Z')"))).toHaveLength(1);
+});
+
+recorded('pages a result across a lost socket, and frees one that is left', async ({ grid, front }) => {
+  await grid.createContainer('paged', { columns: { id: 'int32', data: 'binary' } });
+  const rows = Array.from({ length: 120 }, (_, id) => ({ id, data: Buffer.of(id) }));
+  await grid.put('paged', rows);
+  const query = 'select * order by id desc';
+  void front.intercept('fetch', loseReply);
+  const pages = await all(grid.query('paged', query).pages());
+  expect(pages.length).toBeGreaterThan(2);
+  expect(pages.flat()).toEqual(rows.toReversed());
+  for await (const row of grid.query('paged', query)) if (row.id === 119) break;
+  await until(() => front.count('closeResult') === 1 && grid.stats().leases === 0);
+});
+
+recorded('says so when the server has let go of a result whose last page was lost', async ({ grid, front }) => {
+  await grid.createContainer('lastPage', { columns: { id: 'int32', data: 'binary' } });
+  await grid.put(
+    'lastPage',
+    Array.from({ length: 20 }, (_, id) => ({ id })),
+  );
+  void front.intercept('fetch', loseReply);
+  await expect(all(grid.query('lastPage', 'select * order by id'))).rejects.toThrow('no longer holds');
+});
+
+real('streams 100,000 rows each once, skipping those removed meanwhile', async ({ grid }) => {
+  await grid.createContainer('many', ITEMS);
+  await grid.put('many', items(100_000));
+  let left = 100_000;
+  for (const query of ['select *', 'select * where id >= 0', 'select * order by id']) {
+    const [seen, gone] = [[], items(50, left - 30_000).map(({ id }) => id)];
+    let pages = 0;
+    for await (const page of grid.query('many', query).pages()) {
+      if (pages++ === 0) await grid.remove('many', gone);
+      for (const { id } of page) seen.push(id);
+    }
+    left -= gone.length;
+    expect([seen.length, new Set(seen).size, pages > 5]).toEqual([left, left, true]);
+  }
+});
+
+recorded('ends a stream with the reason of its signal', async ({ grid, front }) => {
+  await grid.createContainer('stopped', ITEMS);
+  const control = new AbortController();
+  void front.intercept('query', () => control.abort('enough'));
+  expect(await failureOf(all(grid.query('stopped', 'select *', { signal: control.signal })))).toBe('enough');
+});

@@ -1,0 +1,146 @@
+import { expect, it } from 'vitest';
+import { MillpondError } from '../../src/base/errors.js';
+import { track } from '../support/fakes.js';
+import { seeded } from '../support/random.js';
+import { makeStore, STALE, settle } from './rig.js';
+
+const REFUSED = new MillpondError('ALREADY_EXISTS', 'that key is taken');
+const LOST = new MillpondError('CONNECTION_LOST', 'reset', { mayHaveRun: true });
+const rowsOf = (...keys) => keys.map((key) => ({ key }));
+const keysOf = (requests) => requests.map(({ keys }) => keys);
+
+it('merges rows by lane, with one request under way in each', async () => {
+  const { put, describe, requests } = makeStore();
+  const calls = rowsOf(0, 1, 2, 4, 6, 8).map((row) => track(put(row)));
+  await describe({ version: 1, lanes: 2 });
+  track(put({ key: 10 }));
+  await settle();
+  expect(keysOf(requests)).toEqual([[0, 2, 4, 6], [1]]);
+  requests[0].resolve();
+  await settle();
+  expect(requests[2].keys).toEqual([8, 10]);
+  expect(calls.map(({ settled }) => settled)).toEqual([true, false, true, true, true, false]);
+});
+
+it('gives each caller of a request its own outcome', async () => {
+  const { put, describe, requests } = makeStore();
+  const calls = [put({ key: 0 }), put({ key: 1 }), put(rowsOf(2, 3))].map(track);
+  await describe({ version: 1 });
+  const [{ batch, resolve }] = requests;
+  batch.succeed(0, 'mine');
+  batch.fail(3, REFUSED);
+  resolve();
+  await settle();
+  expect(calls).toMatchObject([
+    { value: 'mine' },
+    { settled: true, error: undefined },
+    { error: { code: 'ROWS_FAILED', mayHaveRun: true, failures: [{ index: 1, error: REFUSED }] } },
+  ]);
+});
+
+it("fails an array with the request's own error when no row is to blame", async () => {
+  const { put, describe, requests } = makeStore();
+  const call = track(put(rowsOf(0, 1)));
+  await describe({ version: 1 });
+  requests[0].reject(LOST);
+  await settle();
+  expect(call.error).toBe(LOST);
+});
+
+it('writes an empty array without asking the server', async () => {
+  const { put, fetches } = makeStore();
+  await put([]);
+  expect(fetches).toEqual([]);
+});
+
+it('encodes refused rows anew for a changed schema, and fails them for an unchanged one', async () => {
+  const { put, describe, requests } = makeStore();
+  const first = track(put({ key: 0 }));
+  await describe({ version: 1 });
+  track(put({ key: 1 }));
+  requests[0].reject(STALE);
+  await describe({ version: 2 });
+  expect(requests[1]).toMatchObject({ version: 2, keys: [0, 1] });
+  requests[1].reject(STALE);
+  await describe({ version: 2 });
+  expect([first.error, requests.length]).toEqual([STALE, 2]);
+});
+
+it('never sends a row whose caller has gone, and gives back its bytes', async () => {
+  const { put, describe, requests, calls } = makeStore(1000);
+  const control = new AbortController();
+  track(put({ key: 0, text: 'x'.repeat(800) }, { signal: control.signal }));
+  await expect(put({ key: 1, text: 'x'.repeat(800) })).rejects.toMatchObject({ code: 'QUEUE_FULL' });
+  control.abort();
+  track(put({ key: 2, text: 'x'.repeat(800) }));
+  await describe({ version: 1 });
+  requests[0].resolve();
+  await settle();
+  expect([keysOf(requests), calls.heldBytes]).toEqual([[[2]], 0]);
+});
+
+it.each([
+  ['makes a request anew if a caller leaves before it is sent', undefined, [[0, 1], [1]]],
+  ['never regroups a request that may have run', LOST, [[0, 1]]],
+])('%s', async (_, doubt, wanted) => {
+  const { put, describe, requests } = makeStore();
+  const control = new AbortController();
+  [put({ key: 0 }, { signal: control.signal }), put({ key: 1 })].forEach(track);
+  await describe({ version: 1 });
+  const [{ batch, reject }] = requests;
+  batch.requeued(doubt);
+  control.abort();
+  await Promise.resolve('node')
+    .then((node) => batch.sent(node))
+    .catch(reject);
+  await settle();
+  expect(keysOf(requests)).toEqual(wanted);
+});
+
+it.each([1, 2, 3, 4, 5])(
+  'stores each row once, in order for its key, through random changes (seed %i)',
+  async (seed) => {
+    const { put, fetches, requests, calls } = makeStore();
+    const random = seeded(seed);
+    const [stored, outcomes, controls] = [[], [], []];
+    let schema = { version: 1, lanes: 2 };
+    const take = (list) => list.splice(random.below(list.length), 1)[0];
+    const steps = {
+      fetch: () => take(fetches)?.resolve(schema),
+      request() {
+        const request = take(requests);
+        try {
+          request?.batch.sent('node');
+          if (request?.version < schema.version) throw STALE;
+          stored.push(...(request?.rows ?? []));
+          request?.resolve();
+        } catch (error) {
+          request.reject(error);
+        }
+      },
+      put() {
+        const row = { key: random.below(6), n: outcomes.length, since: random() < 0.02 ? Infinity : schema.version };
+        controls.push(new AbortController());
+        outcomes.push({ row, call: track(put(row, { signal: controls.at(-1).signal })) });
+      },
+      // Once replies have been heard, so that no aborted row may have run.
+      abort: () => settle().then(() => controls.at(-1 - random.below(10))?.abort('gone')),
+      change: () => (schema = { version: schema.version + 1, lanes: 1 + random.below(4) }),
+    };
+    const mix = Object.entries({ put: 20, request: 14, fetch: 6, abort: 2, change: 1 });
+    const kinds = mix.flatMap(([kind, share]) => Array(share).fill(kind));
+    for (let step = 0; step < 3000 || fetches.length + requests.length > 0; step++) {
+      await steps[random.pick(step < 3000 ? kinds : ['request', 'fetch'])]();
+      if (step >= 2999 || random() < 0.5) await settle();
+    }
+    const wrong = outcomes.filter(({ row, call }) => {
+      const isOwed = call.error !== 'gone' && row.since < Infinity;
+      return !call.settled || isOwed !== (call.error === undefined);
+    });
+    expect(wrong).toEqual([]);
+    const written = outcomes.filter(({ call }) => call.error === undefined).map(({ row }) => row);
+    const byKey = (rows) => rows.toSorted((a, b) => a.key - b.key);
+    expect(byKey(stored)).toEqual(byKey(written));
+    expect([calls.waiting, calls.heldBytes, written.length > 500]).toEqual([0, 0, true]);
+  },
+);
