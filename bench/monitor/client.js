@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { metrics } from '@opentelemetry/api';
 import { openServices } from 'millpond/services';
+import { connectThrift } from 'millpond/thrift';
 import { Lab } from '../../test/thrift/servers.js';
 import { contend, load } from '../harness.js';
 
@@ -16,19 +17,18 @@ if (sdk.includes('metrics')) {
   metrics.setGlobalMeterProvider(new MeterProvider({ readers: [new Reader()] }));
 }
 if (sdk.includes('spans')) {
-  const { NodeTracerProvider } = await import('@opentelemetry/sdk-trace-node');
-  new NodeTracerProvider().register();
+  const { NodeTracerProvider, TraceIdRatioBasedSampler } = await import('@opentelemetry/sdk-trace-node');
+  new NodeTracerProvider(sdk.includes('sampled') ? { sampler: new TraceIdRatioBasedSampler(0.01) } : {}).register();
 }
 
 // The console monitor makes its lines as usual, but they stay out of the table.
 process.stderr.write = () => true;
 
-const services = await openServices({
-  services: { lab: { type: 'thrift', nodes: address, pool: { min: 10, max: 10 } } },
-  monitor: monitors.split(',').map((type) => (type === 'http' ? { type, port: 0 } : type)),
-});
-const lab = services.thrift('lab').client(Lab);
-const { url } = services.monitoring;
+const options = { nodes: address, pool: { min: 10, max: 10 } };
+const monitor = monitors.split(',').map((type) => (type === 'http' ? { type, port: 0 } : type));
+const services = monitors && (await openServices({ services: { lab: { type: 'thrift', ...options } }, monitor }));
+const lab = (services ? services.thrift('lab') : await connectThrift(options)).client(Lab);
+const url = services.monitoring?.url;
 
 async function scrape() {
   const [response] = await once(get(`${url}metrics`), 'response');

@@ -11,6 +11,7 @@ export interface Source {
 /** What the built-in monitors of one list share. */
 export interface Scene {
   readonly sources: readonly Source[];
+  readonly phase: Health['phase'];
   health(): Health;
   alerts(): Alert[];
   /** Each source's durations, in order. They are measured from the first call of this. */

@@ -12,6 +12,11 @@ export function oneLine(text: string): string {
   );
 }
 
+/** The spelling under which a service is looked up. */
+export function foldName(name: string): string {
+  return name.normalize().toLowerCase();
+}
+
 /** A name, in quotes unless it is plain. */
 export function nameOf(name: string): string {
   return /^[\w.:/[\]-]+$/.test(name) ? name : oneLine(JSON.stringify(name));

@@ -7,7 +7,7 @@ import { kindOf, quote, suggest } from '../base/text.js';
 import type { Service } from '../cluster/types.js';
 import { type Loaded, loadMonitors } from '../monitor/load.js';
 import { checkMonitors } from '../monitor/options.js';
-import { oneLine } from '../monitor/words.js';
+import { foldName, oneLine } from '../monitor/words.js';
 import { type ConfigProblem, type Parsed, readConfigFile } from './file.js';
 import { KINDS, SERVICE_TYPES, type ServiceType } from './kinds.js';
 import type { OpenOptions } from './types.js';
@@ -30,11 +30,6 @@ export interface Prepared {
 export interface Config {
   services: Prepared[];
   monitors: Loaded[];
-}
-
-/** The spelling under which a service is looked up. */
-export function foldName(name: string): string {
-  return name.normalize().toLowerCase();
 }
 
 async function prepare(checker: Checker, name: string, given: unknown): Promise<Prepared | undefined> {

@@ -4,8 +4,9 @@ import type { Table } from '../base/spec.js';
 import { kindOf, quote, suggest } from '../base/text.js';
 import type { Service } from '../cluster/types.js';
 import { Hub } from '../monitor/hub.js';
+import { foldName } from '../monitor/words.js';
 import { CLOSE_OPTIONS } from '../pool/options.js';
-import { foldName, loadConfig, type Prepared } from './config.js';
+import { loadConfig, type Prepared } from './config.js';
 import type { ServiceType } from './kinds.js';
 import type { OpenOptions, Services, ServicesConfig } from './types.js';
 

@@ -1,22 +1,17 @@
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { createCluster } from '../../src/index.js';
 import { connectThrift } from '../../src/thrift/index.js';
 import { describeNeeding } from '../support/needs.js';
 import { Lab } from '../thrift/servers.js';
-import { attach, closing, findProgram, labServer, NASTY, plainPool, switchedPool } from './support.js';
+import { missing, startBrowser } from './browser.js';
+import { attach, closing, labServer, NASTY, plainPool, switchedPool } from './support.js';
 
-const executablePath = findProgram('chromium');
 const HTTP = { type: 'http', port: 0 };
 
-describeNeeding('the live page in Chromium', !executablePath && 'needs chromium', () => {
+describeNeeding('the live page in Chromium', missing, () => {
   let browser;
   beforeAll(async () => {
-    // No name resolves, so neither the page nor the browser can reach beyond loopback.
-    browser = await chromium.launch({
-      executablePath,
-      args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-    });
+    browser = await startBrowser();
   });
   afterAll(() => browser.close());
 

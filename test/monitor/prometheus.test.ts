@@ -9,7 +9,8 @@ import { ByCall } from '../../src/monitor/metrics/by-call.js';
 import { BOUNDS_MS, Histogram } from '../../src/monitor/metrics/histogram.js';
 import { freePort, until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { attach, findProgram, NASTY, plainPool, saved, textAt } from './support.js';
+import { findProgram } from './programs.js';
+import { attach, NASTY, plainPool, saved, textAt } from './support.js';
 import { knownWork } from './work.js';
 
 describe('the prometheus monitor', () => {
@@ -33,6 +34,15 @@ describe('the prometheus monitor', () => {
   it("uses prom-client's global registry by default", async () => {
     await attach([plainPool()], 'prometheus');
     expect(await register.metrics()).toContain('millpond_waiting{pool="pool"} 0');
+  });
+
+  it("keeps a registry's default labels, and has all its own in the registry's JSON", async () => {
+    const registry = new Registry();
+    registry.setDefaultLabels({ app: 'mine', pool: 'never' });
+    await attach([plainPool({ name: 'a' })], { type: 'prometheus', registry });
+    expect(await registry.metrics()).toContain('millpond_wait_seconds_bucket{le="0",app="mine",pool="a"} 0');
+    const waits = (await registry.getMetricsAsJSON()).find(({ name }) => name === 'millpond_wait_seconds');
+    expect(waits.values[0].labels).toEqual({ le: 0, app: 'mine', pool: 'a' });
   });
 
   it('names counters rightly in OpenMetrics', async () => {

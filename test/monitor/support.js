@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { format } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { createPool } from '../../src/index.js';
@@ -9,12 +9,6 @@ import { startServer } from '../thrift/servers.js';
 
 /** Quotes, markup, line breaks and a terminal's escape. */
 export const NASTY = 'a"b\\ <img src=x onerror="window.ran=1"></script>\nfake_metric 1\r\u2028\u001b[31m{x} %s /?#';
-
-export function findProgram(name) {
-  return process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, name))
-    .find((path) => existsSync(path));
-}
 
 /** Closes it when the test ends. */
 export function closing(thing) {

@@ -54,7 +54,7 @@ export class PoolRecord {
   #failures = 0;
   #deaths = 0;
   #leaseMs = 0;
-  /** The latest samples in a row in which callers had to wait. */
+  /** The latest samples in a row in which the pool was full. */
   #crowdedSamples = 0;
   #usual = { leaseMs: 0, borrows: 0 };
 
@@ -97,10 +97,21 @@ export class PoolRecord {
     this.#deaths += unexplainedDeaths(this.stats, stats);
     this.stats = stats;
     this.#crowdedSamples = stats.waiting > 0 || stats.active >= stats.limit ? this.#crowdedSamples + 1 : 0;
-    const own = { returns: borrows - leases, failures: this.#failures, deaths: this.#deaths, leaseMs: this.#leaseMs };
-    this.#samples.push({ time, borrows, calls, timeouts, refused, connectFailures, ...own });
+    this.#samples.push({
+      time,
+      borrows,
+      calls,
+      timeouts,
+      refused,
+      connectFailures,
+      returns: borrows - leases,
+      failures: this.#failures,
+      deaths: this.#deaths,
+      leaseMs: this.#leaseMs,
+    });
     while (this.#samples.length > 2 && time - (this.#samples[1] as Totals).time >= this.#windowMs)
       this.#samples.shift();
+    if (this.troubleByNode.size === 0) return;
     const present = new Set(stats.nodes?.map(({ node }) => node));
     for (const node of this.troubleByNode.keys()) if (!present.has(node)) this.troubleByNode.delete(node);
   }

@@ -22,11 +22,16 @@ export class Series {
     this.#waitsBefore = new Histogram().add(waits);
   }
 
-  add({ active, idle, waiting, limit }: MonitoredStats, waits: Histogram): void {
-    const since = scratch.clear().add(waits).add(this.#waitsBefore, -1);
-    this.#waitsBefore.add(since);
-    const point = [active, idle, waiting, limit, ...PERCENTILES.map((share) => since.percentile(share))];
-    this.#values.set(point, (this.#next++ % POINTS) * FIELDS);
+  /** `waits` are all there have ever been, and are left out if nobody has borrowed since the last point. */
+  add({ active, idle, waiting, limit }: MonitoredStats, waits: Histogram | undefined): void {
+    const since = waits && scratch.clear().add(waits).add(this.#waitsBefore, -1);
+    if (since) this.#waitsBefore.add(since);
+    const [p50, p95, p99] = PERCENTILES.map((share) => since?.percentile(share) ?? Number.NaN) as [
+      number,
+      number,
+      number,
+    ];
+    this.#values.set([active, idle, waiting, limit, p50, p95, p99], (this.#next++ % POINTS) * FIELDS);
   }
 
   /** The points from this number on, each led by its time. */

@@ -55,11 +55,11 @@ export class Live {
     const { next } = this.#clock;
     this.#clock.tick();
     const seconds = next === 0 ? 1 : Math.max(this.#clock.timeOf(next) - this.#clock.timeOf(next - 1), 1000) / 1000;
-    const update = (known: Panel | undefined, stats: MonitoredStats, waits: Histogram): Panel => {
-      const panel = known ?? { id: this.#ids++, series: new Series(next, waits), stats, rate: 0 };
+    const update = (known: Panel | undefined, stats: MonitoredStats, waits: () => Histogram): Panel => {
+      const panel = known ?? { id: this.#ids++, series: new Series(next, waits()), stats, rate: 0 };
       panel.rate = Math.round(((stats.calls ?? stats.borrows) - (panel.stats.calls ?? panel.stats.borrows)) / seconds);
+      panel.series.add(stats, stats.borrows === panel.stats.borrows ? undefined : waits());
       panel.stats = stats;
-      panel.series.add(stats, waits);
       this.#byId.set(panel.id, panel);
       return panel;
     };
@@ -67,11 +67,11 @@ export class Live {
     for (const [index, service] of this.#services.entries()) {
       const stats = all[index] as MonitoredStats;
       const timings = this.#scene.timings()[index] as Timings;
-      service.panel = update(service.panel, stats, timings.waits);
+      service.panel = update(service.panel, stats, () => timings.waits);
       // A lone node's charts would be the service's own.
       const nodes = stats.nodes?.length === 1 ? [] : (stats.nodes ?? []);
       service.nodes = new Map(
-        nodes.map((node) => [node.node, update(service.nodes.get(node.node), node, timings.waitsAt(node.node))]),
+        nodes.map((node) => [node.node, update(service.nodes.get(node.node), node, () => timings.waitsAt(node.node))]),
       );
     }
   }

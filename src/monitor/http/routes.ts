@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { unescape } from 'node:querystring';
 import type { Registry } from 'prom-client';
+import { serviceHealth } from '../health.js';
 import type { Scene } from '../scene.js';
 import type { Monitoring } from '../types.js';
-import { describe } from '../words.js';
+import { describe, foldName } from '../words.js';
 import type { buildPage } from './document.js';
 import type { Live } from './live.js';
 
@@ -62,12 +63,12 @@ export function makeHandler(scene: Scene, live: Live, registry: Registry, basePa
   };
 
   function healthOfOne(name: string): Reply {
-    const { services } = scene.health();
-    const service =
-      services.find((known) => known.name === name) ??
-      services.find((known) => known.name.toLowerCase() === name.toLowerCase());
-    if (service === undefined)
-      return json(404, { error: 'no such service', services: services.map((known) => known.name) });
+    const { sources, phase } = scene;
+    const source =
+      sources.find((known) => known.name === name) ?? sources.find((known) => foldName(known.name) === foldName(name));
+    if (source === undefined)
+      return json(404, { error: 'no such service', services: sources.map((known) => known.name) });
+    const service = serviceHealth(source, phase);
     return json(service.healthy ? 200 : 503, service);
   }
 

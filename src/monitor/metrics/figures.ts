@@ -5,7 +5,7 @@ import type { MonitoredStats } from '../types.js';
 export interface Reading {
   value: number;
   node?: string;
-  state?: 'idle' | 'active';
+  state?: 'idle' | 'active' | undefined;
 }
 
 /** A metric that is read from `stats()` when it is collected, and so costs calls nothing. */
@@ -36,7 +36,7 @@ const isUp: Read = ({ down }) => [{ value: Number(!down) }];
 const perNode =
   (read: (stats: NodeStats) => Reading[]): Read =>
   ({ nodes = [] }) =>
-    nodes.flatMap((stats) => read(stats).map((reading) => ({ ...reading, node: stats.node })));
+    nodes.flatMap((stats) => read(stats).map(({ value, state }) => ({ value, state, node: stats.node })));
 
 const DB = 'db.client.connection';
 

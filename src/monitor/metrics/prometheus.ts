@@ -3,32 +3,42 @@ import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import type { Part, Scene } from '../scene.js';
 import type { Monitored, MonitoredStats } from '../types.js';
-import { DURATIONS, FIGURES } from './figures.js';
+import { DURATIONS, FIGURES, type Reading } from './figures.js';
 import { BOUNDS_MS, type Histogram } from './histogram.js';
 import type { Timings } from './timings.js';
 
 type Labels = Record<string, string | number>;
 
+/** The form that prom-client's own histogram prints from: `sharedLabels` are escaped once for all its lines. */
 interface Sample {
   metricName?: string;
-  labels: Labels;
+  labels?: Labels;
+  sharedLabels: Labels;
   value: number;
 }
 
-const BUCKET_NAMES = [...BOUNDS_MS.map((ms) => ms / 1000), '+Inf'];
+const BUCKET_LABELS = [...BOUNDS_MS.map((ms) => ms / 1000), '+Inf'].map((le) => ({ le }));
 
-function samplesOf(name: string, labels: Labels, histogram: Histogram): Sample[] {
+function samplesOf(name: string, sharedLabels: Labels, histogram: Histogram): Sample[] {
   const totals = histogram.cumulative();
-  const buckets = BUCKET_NAMES.map((le, bucket) => ({
-    metricName: `${name}_bucket`,
-    labels: { ...labels, le },
-    value: totals[bucket] as number,
-  }));
+  const metricName = `${name}_bucket`;
   return [
-    ...buckets,
-    { metricName: `${name}_sum`, labels, value: histogram.sumMs / 1000 },
-    { metricName: `${name}_count`, labels, value: totals.at(-1) as number },
+    ...BUCKET_LABELS.map((labels, bucket) => ({ metricName, labels, sharedLabels, value: totals[bucket] as number })),
+    { metricName: `${name}_sum`, sharedLabels, value: histogram.sumMs / 1000 },
+    { metricName: `${name}_count`, sharedLabels, value: totals.at(-1) as number },
   ];
+}
+
+function labelsOf(pool: string, { node, state }: Reading): Labels {
+  const labels: Labels = { pool };
+  if (node !== undefined) labels.node = node;
+  if (state !== undefined) labels.state = state;
+  return labels;
+}
+
+/** A sample as the registry's JSON has it. */
+function merged({ metricName, labels, sharedLabels, value }: Sample): object {
+  return { metricName, labels: { ...sharedLabels, ...labels }, value };
 }
 
 /**
@@ -49,7 +59,7 @@ class Exhibit {
     for (const { prometheus, kind, help, read } of FIGURES) {
       this.#collect(prometheus, kind === 'total' ? 'counter' : 'gauge', help, () =>
         this.#currentStats().flatMap((stats) =>
-          read(stats).map(({ value, ...labels }) => ({ labels: { pool: stats.name, ...labels }, value })),
+          read(stats).map((reading) => ({ sharedLabels: labelsOf(stats.name, reading), value: reading.value })),
         ),
       );
     }
@@ -90,7 +100,8 @@ class Exhibit {
       aggregator: 'sum',
       reset: () => {},
       // A registry that speaks OpenMetrics renames counters in place.
-      get: async () => ({ name: metric.name, type, help, aggregator: 'sum', values: read() }),
+      get: async () => ({ name: metric.name, type, help, aggregator: 'sum', values: read().map(merged) }),
+      getForPromString: async () => ({ name: metric.name, type, help, values: read() }),
     };
     this.#registry.registerMetric(metric as unknown as Metric);
     this.#names.push(name);
