@@ -90,7 +90,10 @@ describe('alerts', () => {
     await pass(10_000);
     expect(story(alerts)).toEqual(['firing nodeSetAside b', 'resolved nodeSetAside b']);
     expect(alerts[0].hint).toContain('Nothing listens');
+    // A tick falls between the two.
+    await pass(900);
     stop('a');
+    await pass(200);
     stop('b');
     await pass(15_000);
     expect(story(alerts.slice(2))).toEqual(['firing unreachable']);

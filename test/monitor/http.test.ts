@@ -3,10 +3,13 @@ import { createServer, get } from 'node:http';
 import Fastify from 'fastify';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createCluster } from '../../src/index.js';
+import { connectKudu } from '../../src/kudu/index.js';
 import { attachMonitors } from '../../src/monitor/index.js';
+import * as kudu from '../kudu/servers.js';
 import { pass, useFakeClock } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
-import { attach, NASTY, plainPool, switchedPool, textAt } from './support.js';
+import { describeNeeding } from '../support/needs.js';
+import { attach, closing, NASTY, plainPool, switchedPool, textAt } from './support.js';
 
 const HTTP = { type: 'http', port: 0 };
 const statusOf = async (url, init) => (await fetch(url, init)).status;
@@ -107,6 +110,20 @@ describe('the http monitor', () => {
     const app = Fastify().get('/pools*', (request, reply) => handler(request.raw, reply.hijack().raw));
     expect((await app.inject('/pools/health')).json()).toMatchObject({ healthy: true });
   });
+});
+
+describeNeeding('the health of a real Kudu', kudu.missing, () => {
+  it('follows an outage and a recovery with no traffic', async () => {
+    const cluster = await kudu.startCluster();
+    onTestFinished(() => cluster.stop());
+    const { url } = await attach([closing(await connectKudu({ masters: cluster.addresses }))], HTTP);
+    const answers = (status) => until(async () => (await statusOf(`${url}health/kudu`)) === status, 30_000);
+    await answers(200);
+    await Promise.all([...cluster.masters, ...cluster.tabletServers].map((server) => server.kill()));
+    await answers(503);
+    await cluster.masters[0].restart();
+    await answers(200);
+  }, 90_000);
 });
 
 describe("the page's data", () => {

@@ -55,6 +55,7 @@ describe('a file as people save it', () => {
     ['a quoted number in JSON', json('20', '"20"')],
     ['a number with a point', json('20', '20.0')],
     ['a number with an exponent', json('20', '2e1')],
+    ['a number with a negative exponent', json('0.2', '2e-1')],
     ['a number from a variable in YAML', yaml('20', '${MAX}')],
     ['a number from a variable in JSON', json('20', '"${MAX}"')],
     ['a variable that ends in a line break', yaml('20', '${LINE}')],

@@ -73,6 +73,21 @@ describe('an error in a config shows no secret', () => {
   });
 });
 
+it.each([
+  ['thrift', 'nodes', {}],
+  ['kudu', 'masters', {}],
+  ['griddb', 'nodes', griddb.LOGIN],
+])('a %s client and its errors show no TLS key or passphrase', async (type, key, login) => {
+  const service = { type, [key]: `127.0.0.1:${await freePort()}`, tls: { key: SECRET, passphrase: SECRET }, ...login };
+  const services = closing(await openServices({ monitor: 'none', services: { a: { ...service, lazy: true } } }));
+  const error = await services
+    .get('a')
+    .start()
+    .catch((thrown) => thrown);
+  expect(error.code).toBe('CONNECT_FAILED');
+  expect(shown([error, services.get('a')])).not.toContain(SECRET);
+});
+
 /** Everything that can be seen of a GridDB service which is out of reach or refuses its password. */
 async function outputsOf(options) {
   const lines = captureLog();

@@ -56,12 +56,15 @@ describe('openServices', () => {
     expect(() => services.kudu('zähler')).toThrow(unknown('service "Zähler" is of type thrift, not kudu'));
   });
 
-  it('starts services side by side', async () => {
+  it('starts services side by side, and is unhealthy meanwhile', async () => {
     const silent = await proxied(await labServer());
     silent.onConnection = (pair) => (pair.up = () => {});
     const stuck = thrift(silent.address, { tls: true, pool: { createTimeoutMs: 20_000, createAttempts: 1 } });
-    const failure = open({ a: stuck, b: stuck, c: stuck }).catch((error) => error);
+    const port = await freePort();
+    const failure = open({ a: stuck, b: stuck, c: stuck }, { type: 'http', port }).catch((error) => error);
     await until(() => silent.pairs.size === 3);
+    const health = await fetch(`http://127.0.0.1:${port}/health`);
+    expect([health.status, (await health.json()).phase]).toEqual([503, 'starting']);
     await silent.close();
     expect((await failure).code).toBe('CONNECT_FAILED');
   });
@@ -165,9 +168,7 @@ describe("a file's monitors", () => {
   it('are console and alerts by default, and tell of failed calls once', async () => {
     const lines = captureLog();
     const server = await labServer();
-    const services = closing(
-      await openServices({ services: { lab: thrift(server.address, { pool: { min: 1, max: 1 } }) } }),
-    );
+    const services = closing(await openServices({ services: { lab: thrift(server.address, { pool: { max: 1 } }) } }));
     for (let i = 0; i < 3; i++) await expect(services.thrift('lab').client(Lab).refuse(0)).rejects.toThrow();
     await until(() => lines.includes('lab: idle 1, active 0, waiting 0'));
     await server.kill();

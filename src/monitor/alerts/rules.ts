@@ -6,7 +6,7 @@ import { ailingNodes, type PoolRecord } from './record.js';
 
 export type Thresholds = Required<Omit<AlertsOptions, 'console' | 'onAlert' | 'webhook'>>;
 
-/** An alert that gives a diagnosis watches the trouble for one more tick first. */
+/** Some alerts watch for one more tick first: to find the cause, or to see whether the other nodes follow. */
 const WATCH_MS = 900;
 
 /** Something that is wrong now. */
@@ -35,6 +35,7 @@ function reachability(record: PoolRecord): Finding[] {
     return {
       kind: 'nodeSetAside',
       node,
+      forMs: WATCH_MS,
       // When no node can be connected to, the alert for the whole service says it all.
       fires: ailing.length < nodes.length || !(down || connecting),
       explain: () => ({

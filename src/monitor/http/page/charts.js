@@ -34,6 +34,7 @@ const CHARTS = [
   {
     title: 'Wait',
     format: millis,
+    steps: [0.1, 0.2, 0.5, ...WHOLE_STEPS],
     lines: [
       { name: 'p50', field: 5 },
       { name: 'p95', field: 6 },
@@ -128,7 +129,8 @@ class Chart {
       axes: [
         {
           ...axis,
-          size: 20,
+          size: 22,
+          gap: 7,
           space: 64,
           incrs: [10, 15, 20, 30, 60, 120, 300].map((seconds) => seconds * 1000),
           grid: { show: false },
@@ -139,7 +141,7 @@ class Chart {
           ...axis,
           size: AXIS_WIDTH,
           space: 22,
-          ...(steps && { incrs: steps }),
+          incrs: steps,
           grid: { stroke: () => colour('grid'), width: 1 },
           values: (_plot, values) => values.map(format),
         },
