@@ -79,7 +79,7 @@ describeNeeding('the installed package', offline, () => {
       ['require.test.js', REQUIRES, forRequire, jest],
       ['import.test.mjs', IMPORTS, forImport, ['--experimental-vm-modules', ...jest]],
       ['vitest.test.mjs', IMPORTS, '{}', ['node_modules/vitest/vitest.mjs', 'run', '--globals', '--reporter=json']],
-    ]) {
+    ] as const) {
       writeFileSync(join(app, file), imports + USERS_TEST.replace('ADDRESS', server.address));
       writeFileSync(join(app, 'jest.config.json'), config);
       expect(JSON.parse(await run(app, 'node', ...args, file))).toMatchObject({ success: true, numPassedTests: 1 });
