@@ -21,7 +21,11 @@ export const CALLS = {
   getBlob: (size) => ({ method: 'getBlob', args: [size], isRight: (blob) => blob.length === size }),
   mirrorMap(size, { Item }) {
     const items = Object.fromEntries(makeItems(size).map((item) => [`key ${item.id}`, new Item(item)]));
-    return { method: 'mirror', args: [{ items }], isRight: (answer) => answer.items[`key ${size - 1}`].id === size - 1 };
+    return {
+      method: 'mirror',
+      args: [{ items }],
+      isRight: (answer) => answer.items[`key ${size - 1}`].id === size - 1,
+    };
   },
   // Most fields are absent, and one is empty.
   putSparse: (size) => ({

@@ -77,7 +77,12 @@ export default async function suite() {
     try {
       const contenders = names.map((name) => [name, node(new URL('contender.js', import.meta.url), name)]);
       const setting = { transport, protocol, tls, generated, port: server.port };
-      await compare({ ...row, warmUpRounds: 3, contenders: Object.fromEntries(contenders), work: { ...work, ...setting } });
+      await compare({
+        ...row,
+        warmUpRounds: 3,
+        contenders: Object.fromEntries(contenders),
+        work: { ...work, ...setting },
+      });
     } finally {
       await server.kill();
     }

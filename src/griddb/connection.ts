@@ -2,11 +2,11 @@ import type { Socket } from 'node:net';
 import { hasCode, MillpondError, messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { later, now, type Timer } from '../base/time.js';
-import { AskingLink } from '../net/asking-link.js';
 import type { Errand } from '../net/calls.js';
 import { Frames } from '../net/frames.js';
+import { type Exchange, Link } from '../net/link.js';
 import type { Int64 } from '../rows/int64.js';
-import { Fault, faultOf, readError, ServerError } from './messages/errors.js';
+import { Fault, faultOf, readError } from './messages/errors.js';
 import {
   connectRequest,
   disconnectRequest,
@@ -15,13 +15,20 @@ import {
   readConnect,
   readLogin,
 } from './messages/login.js';
-import { FRAMING, HEADER_BYTES, Reader, Statement } from './wire.js';
+import { FRAMING, HEADER_BYTES, Reader, type Request, Statement } from './wire.js';
 
 /** A reply this recent proves as much as a ping would. */
 const RECENT_MS = 100;
 /** With requests unanswered, one such silence earns a ping, and a second ends the connection. */
 const SILENCE_MS = 5000;
 const MOST_UNWANTED_BYTES = 1024 * 1024;
+
+/** A reply is read as soon as it comes, since the socket's buffer is used again. */
+interface Question extends Exchange {
+  read(reply: Reader): unknown;
+  resolve(answer: unknown): void;
+  fail(error: unknown): void;
+}
 
 /** Says which of the login's settings the server refused. */
 function loginError(error: unknown, node: string, { clusterName, username, database }: Login): unknown {
@@ -50,7 +57,7 @@ export class Connection {
   /** For the holder of an exclusive lease. */
   onLost: ((failure: MillpondError) => void) | undefined = undefined;
   readonly #socket: Socket;
-  readonly #link: AskingLink<Reader | ServerError>;
+  readonly #link: Link<Question>;
   /** Negative, so that they never meet a statement's id. */
   #lastPing = 0;
   #heardAt = 0;
@@ -69,7 +76,7 @@ export class Connection {
       this.#heardAt = now();
       frames.push(chunk);
     };
-    this.#link = new AskingLink(socket, node, { push }, (failure) => {
+    this.#link = new Link(socket, node, { push }, (failure) => {
       clearTimeout(this.#watch);
       onEnd(failure);
       this.onLost?.(failure);
@@ -88,23 +95,17 @@ export class Connection {
   }
 
   /** Sends a request and decodes its reply. A reply that cannot be decoded ends the connection. */
-  ask<R>(id: number, request: Uint8Array, read: (reply: Reader) => R, errand?: Errand): Promise<R> {
-    if (this.#link.failure === undefined) this.#watch ??= later(SILENCE_MS, () => this.#listen(undefined));
-    return this.#link.ask(id, request, errand).then(
-      (reply) => {
-        if (reply instanceof ServerError) throw reply;
-        try {
-          return read(reply);
-        } catch (error) {
-          if (hasCode(error, 'PROTOCOL_ERROR')) this.#link.destroy('it sent a bad reply', error);
-          throw error;
-        }
-      },
-      (error) => {
-        this.#gaveUp(request.length);
-        throw error;
-      },
-    );
+  ask<R>(id: number, request: Request, read: (reply: Reader) => R, errand?: Errand): Promise<R> {
+    const link = this.#link;
+    return new Promise((resolve, fail) => {
+      if (link.failure !== undefined)
+        throw new MillpondError('CONNECTION_LOST', link.failure.message, { cause: link.failure });
+      this.#watch ??= later(SILENCE_MS, () => this.#listen(undefined));
+      if (Array.isArray(request)) link.write(request[0]);
+      const bytes = Array.isArray(request) ? request[1] : request;
+      link.request(id, bytes, { read, resolve, fail } as Question);
+      if (errand !== undefined) errand.onAbandon = this.#giveUp.bind(this, id, bytes.length);
+    });
   }
 
   /** Sends a request whose reply is of no interest. */
@@ -128,7 +129,10 @@ export class Connection {
   }
 
   /** What a socket has taken cannot be taken back, so requests that nobody wants must not pile up in it. */
-  #gaveUp(bytes: number): void {
+  #giveUp(id: number, bytes: number, error: unknown): void {
+    const question = this.#link.take(id);
+    if (question === undefined) return;
+    question.fail(error);
     this.#doubted = true;
     this.#unwantedBytes = Math.min(this.#unwantedBytes + bytes, this.#socket.writableLength);
     if (this.#unwantedBytes > MOST_UNWANTED_BYTES) this.#link.destroy('it has stopped reading');
@@ -137,10 +141,19 @@ export class Connection {
   #receive(reply: Reader): void {
     const id = reply.int32() === (Statement.connect as number) ? -reply.int32() : Number(reply.int64());
     const status = reply.byte();
-    if (status === 0) return this.#link.answer(id, reply);
-    const error = readError(reply, status, this.node);
-    this.#link.answer(id, error);
-    if (error.mayHaveRun || error.serverCode === Fault.loginExpired) this.#link.destroy(error.message, error);
+    const refusal = status === 0 ? undefined : readError(reply, status, this.node);
+    const question = this.#link.take(id);
+    if (refusal !== undefined) {
+      question?.fail(refusal);
+      if (refusal.mayHaveRun || refusal.serverCode === Fault.loginExpired) this.#link.destroy(refusal.message, refusal);
+      return;
+    }
+    try {
+      question?.resolve(question.read(reply));
+    } catch (error) {
+      question?.fail(error);
+      if (hasCode(error, 'PROTOCOL_ERROR')) this.#link.destroy('it sent a bad reply', error);
+    }
   }
 
   /** A slow query and a dead path are both silent, but only a live server answers a ping meanwhile. */

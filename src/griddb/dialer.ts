@@ -36,7 +36,7 @@ export class Dialer {
   };
 
   async #connect(node: string, signal: AbortSignal, evict: (cause: unknown) => void): Promise<Connection> {
-    const socket = await dial(node, signal, this.#tls);
+    const socket = await dial(node, signal, this.#tls, { sharedReads: true });
     let isOpen = false;
     const connection = new Connection(socket, node, (failure) => {
       if (!isOpen) return;

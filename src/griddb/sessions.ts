@@ -5,12 +5,14 @@ import { notRun } from '../rows/schemas.js';
 import type { Connection } from './connection.js';
 import type { Container } from './container.js';
 import { Fault, faultOf, unrepeatable } from './messages/errors.js';
+import { queryRequest } from './messages/query.js';
 import { CommitMode, type Session, SessionMode, sessionRequest } from './messages/rows.js';
 import type { Router } from './router.js';
-import { ignore, type Reader, Statement } from './wire.js';
+import { ignore, type Reader, type Request, Statement } from './wire.js';
 
 /** The server forgets a session after 300 s without use. A witness is taken for this long, and believed for twice that. */
 const WITNESS_MS = 120_000;
+const NO_ROWS = 'select * limit 0';
 
 /**
  * A session that is opened but never written in, so the server does not log it. While it is there, the server has
@@ -27,6 +29,7 @@ export interface Witness {
 export class Sessions {
   readonly #router: Router;
   readonly #client = randomBytes(16);
+  readonly #spare = new WeakMap<Container, Session[]>();
   #last = 0;
 
   constructor(router: Router) {
@@ -34,8 +37,14 @@ export class Sessions {
   }
 
   /** The server learns of it with its first statement. */
-  make(): Session {
-    return { client: this.#client, id: ++this.#last, mode: SessionMode.create, commit: CommitMode.auto };
+  make(timeoutSeconds?: number): Session {
+    return {
+      client: this.#client,
+      id: ++this.#last,
+      mode: SessionMode.create,
+      commit: CommitMode.auto,
+      timeoutSeconds,
+    };
   }
 
   /** Runs a statement in a session, which is made anew if the server has forgotten it. */
@@ -44,7 +53,7 @@ export class Sessions {
     connection: Connection,
     session: Session,
     id: number,
-    request: () => Buffer,
+    request: () => Request,
     read: (reply: Reader) => R,
     corrections = 2,
   ): Promise<R> {
@@ -59,12 +68,29 @@ export class Sessions {
     });
   }
 
+  /**
+   * Gives a session that the server has, and whose transactions time out as asked. It is opened with a query for
+   * no rows, so that a changed schema is found now, while it can be handled unseen.
+   */
   async open(errand: Errand, connection: Connection, container: Container, timeoutSeconds?: number): Promise<Session> {
-    const [session, id] = [this.make(), this.#router.nextId()];
-    const request = sessionRequest(Statement.openSession, id, container, session, { timeoutSeconds });
-    await connection.ask(id, request, ignore, errand).catch((error) => Promise.reject(notRun(error)));
-    session.mode = SessionMode.existing;
-    return session;
+    let session = timeoutSeconds === undefined ? undefined : this.#spare.get(container)?.pop();
+    if (session !== undefined && session.timeoutSeconds !== timeoutSeconds) {
+      connection.tell(sessionRequest(Statement.closeSession, this.#router.nextId(), container, session));
+      session = undefined;
+    }
+    const [opened, id] = [session ?? this.make(timeoutSeconds), this.#router.nextId()];
+    const request = (): Buffer =>
+      queryRequest(id, container, opened, { text: NO_ROWS, limit: Infinity, timeoutSeconds });
+    await this.run(errand, connection, opened, id, request, ignore).catch((error) => Promise.reject(notRun(error)));
+    return opened;
+  }
+
+  /** Keeps a session, all of whose statements were answered, for the container's next transaction. */
+  keep(container: Container, session: Session): void {
+    session.commit = CommitMode.auto;
+    const spare = this.#spare.get(container);
+    if (spare === undefined) this.#spare.set(container, [session]);
+    else spare.push(session);
   }
 
   /** `last` if it will do, or else a new witness. */

@@ -10,7 +10,7 @@ import { BlockWriter, type RowBlock } from './row-writer.js';
 import { planSearch } from './search.js';
 import { Tql } from './tql.js';
 import type { Transaction } from './transaction.js';
-import { ignore, Statement } from './wire.js';
+import { ignore, type Request, Statement } from './wire.js';
 import { BATCH_BYTES } from './writer.js';
 
 const LOCKING = { forUpdate: true };
@@ -74,7 +74,7 @@ export class TransactionCalls {
     const { container, session } = transaction;
     return transaction.enqueue('get', options, () => {
       const block = container.key(key);
-      const request = (id: number): Buffer => rowsRequest(Statement.getRow, id, container, session, block, LOCKING);
+      const request = (id: number): Request => rowsRequest(Statement.getRow, id, container, session, block, LOCKING);
       return () => transaction.ask(request, container.readRow);
     });
   }

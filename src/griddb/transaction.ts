@@ -10,7 +10,7 @@ import { Fault, faultOf, unrepeatable } from './messages/errors.js';
 import { CommitMode, type Session, sessionRequest } from './messages/rows.js';
 import type { Parts } from './parts.js';
 import { isPassing } from './router.js';
-import { ignore, type Reader, Statement } from './wire.js';
+import { ignore, type Reader, type Request, Statement } from './wire.js';
 
 /** A transaction's statement ids may not skip, so each has a range to itself, far above all other ids. */
 const RANGE = 2 ** 32;
@@ -28,7 +28,9 @@ export class Transaction {
   readonly #errand: Branch;
   #nextId: number;
   #queue: Promise<unknown> = Promise.resolve();
-  /** Set once it takes no more calls. */
+  /** Its work has returned, so it takes no more calls. */
+  #returned = false;
+  /** Why it was aborted. */
   #ending: MillpondError | undefined = undefined;
   #released = false;
 
@@ -42,11 +44,8 @@ export class Transaction {
     this.#errand = new Branch(call);
     this.#nextId = (FIRST_RANGE + (session.id % FIRST_RANGE)) * RANGE;
     session.commit = CommitMode.begin;
-    call.onAbandon = (error) => this.#abort(error);
-    this.#connection.onLost = (failure) => {
-      this.#abort(failure);
-      call.reject(notRun(failure));
-    };
+    call.onAbandon = this.#abort.bind(this);
+    this.#connection.onLost = this.#lost.bind(this);
   }
 
   /** Runs `work` in a new transaction, and settles `call`. */
@@ -75,14 +74,14 @@ export class Transaction {
 
   static #begin(parts: Parts, call: Call, container: Container): Promise<Transaction> {
     const { router, catalog, sessions } = parts;
+    // Should this process die, the server frees the locks once as long has passed as the call was allowed.
+    const timeoutSeconds = Math.ceil((call.lane?.timeoutMs ?? 0) / 1000) + 1;
     return router.persist(call, container.partition, async (node) => {
       const loan = await router.fleet.lease(call, { node, exclusive: true });
       try {
         call.sent(node);
-        // A changed schema can be handled unseen only before the work begins.
-        await catalog.confirm(call, container, loan.value);
-        // Should this process die, the server frees the locks just after the deadline.
-        const session = await sessions.open(call, loan.value, container, Math.ceil(call.remainingMs() / 1000) + 1);
+        if (loan.value.era > container.era) await catalog.confirm(call, container, loan.value);
+        const session = await sessions.open(call, loan.value, container, timeoutSeconds);
         return new Transaction(parts, call, loan, container, session);
       } catch (error) {
         loan.recheck();
@@ -94,11 +93,12 @@ export class Transaction {
   /** Queues one of the user's calls. `capture` runs now, and what it returns runs in its turn. */
   enqueue<R>(method: string, options: CallOptions | undefined, capture: () => () => Promise<R>): Promise<R> {
     if (this.#ending !== undefined) return Promise.reject(this.#ending);
+    if (this.#returned) return Promise.reject(new MillpondError('LEASE_ENDED', 'the transaction has ended'));
     let outcome: Promise<R>;
     try {
       const work = capture();
       const call = this.#parts.router.fleet.calls.start<R>(method, this.#call.table, 0, options, true);
-      call.onAbandon = (error) => this.#abort(error);
+      call.onAbandon = this.#abort.bind(this);
       outcome = call.promise;
       this.#queue = this.#queue.then(async () => {
         try {
@@ -117,7 +117,7 @@ export class Transaction {
   }
 
   /** Sends one statement, which uses up `count` ids. */
-  async ask<R>(request: (id: number) => Buffer, read: (reply: Reader) => R, count = 1): Promise<R> {
+  async ask<R>(request: (id: number) => Request, read: (reply: Reader) => R, count = 1): Promise<R> {
     if (this.#released) throw this.#ending;
     const id = this.#nextId;
     this.#nextId += count;
@@ -127,7 +127,7 @@ export class Transaction {
   }
 
   async #commit(): Promise<void> {
-    this.#ending ??= new MillpondError('LEASE_ENDED', 'the transaction has ended');
+    this.#returned = true;
     await this.#queue;
     if (this.#released) throw this.#ending;
     const { container, session } = this;
@@ -144,6 +144,8 @@ export class Transaction {
       }
       return this.#commitAgain(error, (connection) => commit(connection, this.#call));
     }
+    if (this.#released) return;
+    this.#parts.sessions.keep(container, session);
     this.#release();
   }
 
@@ -162,11 +164,17 @@ export class Transaction {
     }
   }
 
+  #lost(failure: MillpondError): void {
+    this.#abort(failure);
+    this.#call.reject(notRun(failure));
+  }
+
   #abort(cause: unknown): void {
     if (this.#released) return;
     const code = cause instanceof MillpondError ? cause.code : 'LEASE_ENDED';
     this.#ending = new MillpondError(code, `the transaction was aborted: ${messageOf(cause)}`, { cause });
     this.#errand.cut(this.#ending);
+    this.#connection.tell(this.#closeRequest(this.#parts.router.nextId()));
     this.#release(hasCode(cause, 'CALL_TIMEOUT'));
     this.#closeElsewhere();
   }
@@ -174,7 +182,6 @@ export class Transaction {
   #release(isSuspect = false): void {
     this.#released = true;
     this.#connection.onLost = undefined;
-    this.#connection.tell(this.#closeRequest(this.#parts.router.nextId()));
     if (isSuspect) this.#loan.recheck();
     else this.#loan.release();
   }

@@ -1,6 +1,7 @@
 import { MillpondError } from '../base/errors.js';
 import { ByteReader } from '../net/byte-reader.js';
 import { ByteWriter } from '../net/byte-writer.js';
+import { SHARED_READ_BYTES } from '../net/dial.js';
 import type { Framing } from '../net/frames.js';
 import { getInt64, type Int64, setInt64 } from '../rows/int64.js';
 
@@ -17,7 +18,6 @@ export enum Statement {
   login = 102,
   partitionAddress = 104,
   putContainer = 107,
-  openSession = 111,
   closeSession = 112,
   commit = 118,
   abort = 119,
@@ -46,6 +46,10 @@ export const FRAMING: Framing = {
     return HEADER_BYTES + length;
   },
 };
+
+export type Request = Buffer | [head: Buffer, tail: Uint8Array];
+
+const COPIED_UP_TO_BYTES = 64 * 1024;
 
 /** GridDB's numbers, which are little-endian, and its two kinds of sized text. */
 export class Writer extends ByteWriter {
@@ -103,15 +107,26 @@ export class Writer extends ByteWriter {
     return this;
   }
 
-  /** Ends the request that `begin` began. */
-  frame(): Buffer {
-    this.view.setInt32(this.start + 16, this.length - HEADER_BYTES, true);
+  /** Ends the request that `begin` began, but for `laterBytes` that are sent right after it. */
+  frame(laterBytes = 0): Buffer {
+    this.view.setInt32(this.start + 16, this.length + laterBytes - HEADER_BYTES, true);
     return this.finish();
+  }
+
+  /** Ends it with `tail`, which is not copied if it is large. */
+  frameWith(tail: Uint8Array): Request {
+    if (tail.length > COPIED_UP_TO_BYTES) return [this.frame(tail.length), tail];
+    if (tail.length > 0) this.raw(tail);
+    return this.frame();
   }
 }
 
 /** Every request is built in one go, so all share this. */
 export const out: Writer = new Writer();
+
+const SHORT_TEXT_BYTES = 48;
+/** A short text that is kept may keep this much alive. */
+const STRETCH_BYTES = 512;
 
 let lastBytes: Buffer | undefined;
 let lastView: DataView;
@@ -126,6 +141,8 @@ function viewOf(bytes: Buffer): DataView {
 
 export class Reader extends ByteReader {
   readonly view: DataView;
+  #stretch = '';
+  #stretchAt = 0;
 
   constructor(bytes: Buffer, start?: number, end?: number) {
     super(bytes, start, end);
@@ -161,6 +178,25 @@ export class Reader extends ByteReader {
   longSize(): Int64 {
     const isLong = this.at < this.end && ((this.bytes[this.at] as number) & 3) === 2;
     return isLong ? this.view.getBigUint64(this.advance(8), true) >> 2n : this.size();
+  }
+
+  /** One call into Node's decoder costs more than cutting many short texts from a stretch that it has decoded. */
+  override text(count: number): string {
+    if (count > SHORT_TEXT_BYTES || count > this.remaining) return super.text(count);
+    const { bytes, at } = this;
+    for (let index = at; index < at + count; index++) if ((bytes[index] as number) > 127) return super.text(count);
+    this.advance(count);
+    if (this.at > this.#stretchAt + this.#stretch.length) {
+      this.#stretch = bytes.toString('latin1', at, Math.min(at + STRETCH_BYTES, this.end));
+      this.#stretchAt = at;
+    }
+    return this.#stretch.slice(at - this.#stretchAt, this.at - this.#stretchAt);
+  }
+
+  /** A value that is too long for one read, and fills most of the buffer that gathered it, may as well keep that. */
+  override copy(count: number): Buffer {
+    const isMost = count > SHARED_READ_BYTES && 2 * count > this.bytes.buffer.byteLength;
+    return isMost ? this.bytes.subarray(this.advance(count), this.at) : super.copy(count);
   }
 
   string(): string {

@@ -12,7 +12,7 @@ import { rowsRequest, type Session } from './messages/rows.js';
 import type { Parts } from './parts.js';
 import { BlockWriter, type RowBlock, sliceBlock } from './row-writer.js';
 import type { Witness } from './sessions.js';
-import { ignore, Statement } from './wire.js';
+import { ignore, type Request, Statement } from './wire.js';
 
 export type Op = 'put' | 'remove';
 
@@ -38,7 +38,7 @@ function sessionAt({ own, sessions }: Lane, index: number): Session {
 /** A read in a stray's session moves its id on, so that it cannot run after later writes. */
 async function fenceStrays(lane: Lane, errand: Errand, connection: Connection): Promise<void> {
   await branchAll(errand, lane.strays, ({ session, key, id }, one) => {
-    const request = (): Buffer => rowsRequest(Statement.getRow, id, lane.container, session, key);
+    const request = (): Request => rowsRequest(Statement.getRow, id, lane.container, session, key);
     return lane.sessions.run(one, connection, session, id, request, ignore);
   }).catch((error) => Promise.reject(notRun(error)));
   lane.strays = [];
@@ -80,7 +80,7 @@ class Puts {
   #put(connection: Connection, id: number, block: RowBlock): Promise<unknown> {
     const { container, sessions } = this.#lane;
     const session = sessionAt(this.#lane, 0);
-    const request = (): Buffer => rowsRequest(Statement.putRow, id, container, session, block);
+    const request = (): Request => rowsRequest(Statement.putRow, id, container, session, block);
     return sessions.run(this.#batch, connection, session, id, request, ignore);
   }
 
@@ -145,7 +145,7 @@ async function sendRemoves(lane: Lane, batch: Batch<Op>, keys: readonly RowBlock
       [...left],
       async (remove, one) => {
         const { key, position, id, session } = remove;
-        const request = (): Buffer => rowsRequest(Statement.removeRow, id, container, session, key);
+        const request = (): Request => rowsRequest(Statement.removeRow, id, container, session, key);
         try {
           const existed = await sessions.run(one, connection, session, id, request, readExists);
           // A skipped repeat always says that there was no row.
@@ -168,7 +168,7 @@ async function sendRemoves(lane: Lane, batch: Batch<Op>, keys: readonly RowBlock
   }
 }
 
-class Request implements WriteRequest<Op> {
+class Draft implements WriteRequest<Op> {
   readonly #lane: Lane;
   #rows: BlockWriter | undefined = undefined;
   #keys: RowBlock[] | undefined = undefined;
@@ -206,7 +206,7 @@ export function writeStore(parts: Parts): WriteStore<Container, Container, Op> {
       let lane = lanes.get(container);
       if (lane === undefined)
         lanes.set(container, (lane = { ...parts, container, own: [], witness: undefined, strays: [] }));
-      return new Request(lane);
+      return new Draft(lane);
     },
   };
 }

@@ -1,4 +1,3 @@
-import { detached } from '../base/time.js';
 import type { Errand } from '../net/calls.js';
 import { Batch, SPOILT } from './batch.js';
 import { isMisfit, type Known, notRun, type SchemaCache } from './schemas.js';
@@ -34,7 +33,7 @@ class Line<Op> {
   /** Drops the rows that have been passed, once that costs no more than passing them did. */
   trim(): void {
     if (this.next * 2 < this.rows.length) return;
-    this.rows = this.rows.slice(this.next);
+    this.rows = this.next === this.rows.length ? [] : this.rows.slice(this.next);
     this.next = 0;
   }
 
@@ -54,7 +53,6 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
   onAbandon: ((error: unknown) => void) | undefined = undefined;
   readonly #store: WriteStore<Schema, Lane, Op>;
   readonly #schemas: SchemaCache<Schema>;
-  readonly #onIdle: (name: string) => void;
   /** Rows not yet routed. All came later than those in the lanes. */
   readonly #inbox = new Line<Op>();
   readonly #lanes = new Map<Lane, Line<Op>>();
@@ -72,20 +70,19 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
   #dead = 0;
   #delay: unknown = undefined;
 
-  constructor(
-    name: string,
-    store: WriteStore<Schema, Lane, Op>,
-    schemas: SchemaCache<Schema>,
-    onIdle: (name: string) => void,
-  ) {
+  constructor(name: string, store: WriteStore<Schema, Lane, Op>, schemas: SchemaCache<Schema>) {
     this.name = name;
     this.#store = store;
     this.#schemas = schemas;
-    this.#onIdle = onIdle;
   }
 
   get done(): boolean {
     return this.#queued === 0;
+  }
+
+  /** It holds nothing, and may be thrown away. */
+  get idle(): boolean {
+    return this.#queued === 0 && this.#sending === 0 && !this.#scheduled && !this.#looking;
   }
 
   remainingMs(): number {
@@ -100,15 +97,13 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
     for (const { write } of this.#waiting()) write.call.lastError = this.#delay;
   };
 
-  push(row: QueuedRow<Op>): void {
+  /** Returns true if `flush` must now be called. */
+  push(row: QueuedRow<Op>): boolean {
     row.holder = this;
     row.write.call.lastError = this.#delay;
     this.#inbox.rows.push(row);
     this.#queued++;
-    if (this.#scheduled) return;
-    this.#scheduled = true;
-    // The writes of this tick travel together, and no timer holds any of them back.
-    detached(() => process.nextTick(this.#tick));
+    return !this.#scheduled && (this.#scheduled = true);
   }
 
   abandoned(row: QueuedRow, error: unknown): void {
@@ -120,10 +115,10 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
     for (const line of [this.#inbox, ...this.#lanes.values()]) line.reset(line.waiting());
   }
 
-  readonly #tick = (): void => {
+  flush(): void {
     this.#scheduled = false;
     this.#advance();
-  };
+  }
 
   #waiting(): QueuedRow<Op>[] {
     return [...this.#lanes.values(), this.#inbox].flatMap((line) => line.waiting());
@@ -132,7 +127,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
   #advance(): void {
     if (this.#looking) return;
     if (this.#queued === 0) {
-      if (this.#sending === 0 && !this.#scheduled) this.#onIdle(this.name);
+      if (this.#sending === 0) this.#delay = undefined;
       return;
     }
     const known = this.#schemas.peek(this.name);
@@ -143,7 +138,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
       this.#adopt(known);
       this.#route(known);
       for (const [lane, line] of this.#lanes) if (!line.busy) this.#send(known, lane, line);
-      if (this.#queued === 0) return this.#advance();
+      if (this.#queued === 0) return;
     }
     if (this.#needsSince !== undefined) void this.#look(this.#needsSince);
   }

@@ -52,7 +52,8 @@ export class Write {
     this.#rows = rows;
     this.#shape = shape;
     this.#unsettled = rows.length;
-    call.onAbandon = (error) => this.#abandon(error);
+    // Bound, since V8 puts a function literal that is assigned to a property in old space, and the rows would follow.
+    call.onAbandon = this.#abandon.bind(this);
   }
 
   succeed(row: QueuedRow, result: unknown): void {

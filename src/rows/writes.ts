@@ -1,9 +1,13 @@
 import type { CallOptions } from '../base/options.js';
+import { detached } from '../base/time.js';
 import type { Calls } from '../net/calls.js';
 import type { SchemaCache } from './schemas.js';
 import { snapshot, type Tally } from './snapshot.js';
 import { TableQueue, type WriteStore } from './table-queue.js';
 import { QueuedRow, Write, type WriteShape } from './write.js';
+
+/** About this many tables keep their queues between writes, since making one costs as much as a write. */
+const IDLE_QUEUES = 10_000;
 
 /** Takes callers' writes, and merges those for one lane into one request. Its calls reject rather than throw. */
 export class Writes<Schema, Lane, Op> {
@@ -11,7 +15,8 @@ export class Writes<Schema, Lane, Op> {
   readonly #schemas: SchemaCache<Schema>;
   readonly #store: WriteStore<Schema, Lane, Op>;
   readonly #tables = new Map<string, TableQueue<Schema, Lane, Op>>();
-  readonly #onIdle = (name: string): void => void this.#tables.delete(name);
+  #sweepAt = IDLE_QUEUES;
+  #due: TableQueue<Schema, Lane, Op>[] = [];
   #order = 0;
 
   constructor(calls: Calls, schemas: SchemaCache<Schema>, store: WriteStore<Schema, Lane, Op>) {
@@ -76,14 +81,28 @@ export class Writes<Schema, Lane, Op> {
 
   #enqueue(table: string, rows: QueuedRow<Op>[], write: Write): void {
     if (rows.length === 0) return;
-    let queue = this.#tables.get(table);
-    if (queue === undefined) {
-      this.#tables.set(table, (queue = new TableQueue(table, this.#store, this.#schemas, this.#onIdle)));
-    }
+    const queue = this.#tables.get(table) ?? this.#open(table);
     for (const row of rows) {
       row.write = write;
       row.order = ++this.#order;
-      queue.push(row);
+      // The writes of this tick travel together, and no timer holds any of them back.
+      if (queue.push(row) && this.#due.push(queue) === 1) detached(() => process.nextTick(this.#flush));
     }
   }
+
+  #open(table: string): TableQueue<Schema, Lane, Op> {
+    if (this.#tables.size >= this.#sweepAt) {
+      for (const [name, { idle }] of this.#tables) if (idle) this.#tables.delete(name);
+      this.#sweepAt = 2 * this.#tables.size + IDLE_QUEUES;
+    }
+    const queue = new TableQueue(table, this.#store, this.#schemas);
+    this.#tables.set(table, queue);
+    return queue;
+  }
+
+  readonly #flush = (): void => {
+    const due = this.#due;
+    this.#due = [];
+    for (const queue of due) queue.flush();
+  };
 }

@@ -6,7 +6,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { failure, framesTo, replyTo, startStandIn, statementOf } from './stand-in.js';
 
-const IN_SESSION = ['openSession', 'closeSession', 'commit', 'abort', 'get', 'query', 'put', 'remove', 'fetch'];
+const IN_SESSION = ['closeSession', 'commit', 'abort', 'get', 'query', 'put', 'remove', 'fetch'];
 
 export const recordingUrl = (name) => new URL(`recordings/${name}.json`, import.meta.url);
 
@@ -15,11 +15,11 @@ export function readRecording(name) {
   return existsSync(recordingUrl(name)) ? JSON.parse(readFileSync(recordingUrl(name), 'utf8')) : {};
 }
 
-/** Leaves out what differs between runs: the statement's id, the client's random name, and a session's time left. */
+/** Leaves out what differs between runs: the statement's id and the client's random name. */
 function keyOf(request) {
   const statement = statementOf(request);
   const bytes = Buffer.from(request).fill(0, 28, statement === 'connect' ? 32 : 36);
-  if (IN_SESSION.includes(statement)) bytes.fill(0, 52, statement === 'openSession' ? bytes.length : 68);
+  if (IN_SESSION.includes(statement)) bytes.fill(0, 52, 68);
   return `${statement} ${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}`;
 }
 

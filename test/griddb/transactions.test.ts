@@ -112,6 +112,19 @@ real('frees the locks of a transaction that close cuts off', async ({ grid, byst
   await (await bystander()).put('cutOff', item(0), { timeoutMs: 15_000 });
 });
 
+real(
+  'has the server free the locks soon after the deadline if the client is cut off',
+  async ({ grid, front, bystander }) => {
+    await grid.createContainer('orphaned', ITEMS);
+    // Its session, with a longer time-out, must not serve the next.
+    await grid.transaction('orphaned', (tx) => tx.put(item(0)), { timeoutMs: 200_000 });
+    const work = (tx) => tx.put(item(0, 'changed')).then(() => never((front.onRequest = () => true)));
+    await failureOf(grid.transaction('orphaned', work, { timeoutMs: 1000 }));
+    expect(front.onRequest).toBeDefined();
+    await (await bystander()).put('orphaned', item(0), { timeoutMs: 30_000 });
+  },
+);
+
 real('loses no update among concurrent transactions', async ({ grid }) => {
   await grid.createContainer('counter', { columns: { id: 'int32', count: 'int32' } });
   await grid.put('counter', { id: 0, count: 0 });
@@ -141,10 +154,13 @@ real('applies merged puts that met a lock once it is freed', async ({ grid, fron
   expect(await grid.search('locked', { id: { gte: 0 } })).toEqual(items(5));
 });
 
-real('keeps nothing of a transaction whose server is killed', async ({ grid, server }) => {
+real('keeps nothing of a transaction whose server is killed, and runs the next', async ({ grid, server }) => {
   await grid.createContainer('killed', ITEMS);
+  await Promise.all([1, 2, 3].map(() => grid.transaction('killed', () => {})));
   const work = (tx) => tx.put(item(0)).then(() => never(server.kill()));
   expect(await failureOf(grid.transaction('killed', work))).toMatchObject({ code: 'CONNECTION_LOST' });
   await server.kill().then(server.restart);
   expect(await grid.search('killed', {})).toEqual([]);
+  await grid.transaction('killed', (tx) => tx.put(item(1)));
+  expect(await grid.search('killed', {})).toEqual([item(1)]);
 });

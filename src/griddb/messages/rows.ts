@@ -2,7 +2,7 @@ import type { Int64 } from '../../rows/int64.js';
 import type { Row } from '../../rows/types.js';
 import type { BlockReader } from '../row-reader.js';
 import type { RowBlock } from '../row-writer.js';
-import { out, type Reader, Statement, type Writer } from '../wire.js';
+import { out, type Reader, type Request, Statement, type Writer } from '../wire.js';
 import { type RequestOptions, writeOptions } from './options.js';
 
 /** The container that a statement is about. */
@@ -28,6 +28,8 @@ export interface Session {
   /** The 16 bytes that name the client. */
   readonly client: Uint8Array;
   readonly id: number;
+  /** Of its transactions. The server's default is 300. */
+  readonly timeoutSeconds?: number | undefined;
   mode: SessionMode;
   commit: CommitMode;
 }
@@ -70,12 +72,11 @@ export function rowsRequest(
   session: Session,
   { count, fixed, variable }: RowBlock,
   options?: RequestOptions,
-): Buffer {
+): Request {
   beginOnRows(count > 1 ? Statement.putRows : statement, id, target, session, options);
   if (count > 1) out.int64(count);
   out.raw(fixed);
-  if (variable.length > 0) out.raw(variable);
-  return out.frame();
+  return out.frameWith(variable);
 }
 
 /** The answer to a get. */
@@ -85,13 +86,12 @@ export function readRow(reply: Reader, readRows: BlockReader): Row | undefined {
 
 /** Closing a session aborts its transaction. */
 export function sessionRequest(
-  statement: Statement.openSession | Statement.closeSession | Statement.commit | Statement.abort,
+  statement: Statement.closeSession | Statement.commit | Statement.abort,
   id: number,
   target: Target,
   session: Session,
-  options?: RequestOptions,
 ): Buffer {
   beginOnSession(statement, id, target, session);
-  writeOptions(out, options);
+  writeOptions(out);
   return out.frame();
 }
