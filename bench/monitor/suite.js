@@ -6,6 +6,8 @@ import { missing, startServer } from '../../test/thrift/servers.js';
 import { figure, median, node, printHeader, printRow, race, rateOf, selected } from '../harness.js';
 import { manyServices } from './many.js';
 
+/** A few per cent show only over many short rounds, and over several pairs of processes. */
+const RACES = 6;
 const EVERY = 'console,alerts,http,prometheus,opentelemetry';
 
 const CASES = [
@@ -28,7 +30,11 @@ async function overhead(address) {
   const client = (monitors, sdk = '') => node(new URL('client.js', import.meta.url), address, monitors, sdk);
   printHeader(['Monitors', 'Calls a second', 'Bare driver', 'Ratio', 'Goal', 'CPU µs a call', 'Bare driver']);
   for (const { title, monitors, sdk, goal } of CASES.filter((each) => selected(each.title))) {
-    const { on, off } = await race({ on: client(monitors, sdk), off: client('') }, { callers: 100 }, { roundMs: 1000 });
+    const contenders = { on: client(monitors, sdk), off: client('') };
+    const races = [];
+    while (races.length < RACES)
+      races.push(await race(contenders, { callers: 100 }, { roundMs: 200, warmUpRounds: 5 }));
+    const [on, off] = ['on', 'off'].map((side) => races.flatMap((rounds) => rounds[side]));
     const ratio = median(on.map((round, index) => rateOf([round]) / rateOf([off[index]])));
     const verdict = goal === undefined ? '' : `${goal}x${ratio < goal ? ', missed' : ''}`;
     printRow(

@@ -69,6 +69,20 @@ it("gives the SDK's reader the right values, under the conventional names and un
   ]);
 });
 
+it('misses no duration, whether the reader comes mid-batch or after closing', async () => {
+  const [reader, pool] = [new Reader(), plainPool()];
+  const monitoring = await attach([pool], {
+    type: 'opentelemetry',
+    meterProvider: new MeterProvider({ readers: [reader] }),
+  });
+  const counted = async () => (await reader.byName()).get('db.client.connection.use_time').dataPoints[0].value.count;
+  for (let i = 0; i < 1300; i++) await pool.use(() => {});
+  expect(await counted()).toBe(1300);
+  await pool.use(() => {});
+  await monitoring.close();
+  expect(await counted()).toBe(1301);
+});
+
 it("makes each call a client span under its own caller's, with no values in it", async () => {
   const exporter = registerTracing();
   const server = await labServer();

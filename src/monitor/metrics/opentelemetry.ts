@@ -1,7 +1,6 @@
 import {
   type BatchObservableCallback,
   createNoopMeter,
-  type Histogram,
   type Meter,
   type MeterProvider,
   metrics,
@@ -15,6 +14,7 @@ import type { Part, Scene, Source } from '../scene.js';
 import { ByCall } from './by-call.js';
 import { DURATIONS, FIGURES, type Figure } from './figures.js';
 import { BOUNDS_MS } from './histogram.js';
+import { Recorder } from './recorder.js';
 import { traceCalls } from './spans.js';
 
 const SCOPE = 'millpond';
@@ -36,9 +36,10 @@ function observable(meter: Meter, { otel, kind, unit, help }: Figure): Observabl
     : meter.createObservableUpDownCounter(otel, options);
 }
 
-function observeFigures(meter: Meter, sources: readonly Source[]): () => void {
+function observeFigures(meter: Meter, sources: readonly Source[], onCollect: () => void): () => void {
   const instruments = FIGURES.map((figure) => observable(meter, figure));
   const observe: BatchObservableCallback = (result) => {
+    onCollect();
     for (const { name, pool } of sources) {
       const stats = pool.stats();
       for (const [index, figure] of FIGURES.entries()) {
@@ -56,10 +57,13 @@ function observeFigures(meter: Meter, sources: readonly Source[]): () => void {
   return () => meter.removeBatchObservableCallback(observe, instruments);
 }
 
-function recordDurations(meter: Meter, sources: readonly Source[]): (() => void)[] {
+function recordDurations(meter: Meter, sources: readonly Source[], recorders: Recorder[]): (() => void)[] {
   const advice = { explicitBucketBoundaries: BOUNDS_MS.map((ms) => ms / 1000) };
-  const histogram = ({ otel, help }: { otel: string; help: string }): Histogram =>
-    meter.createHistogram(otel, { unit: 's', description: help, advice });
+  const histogram = ({ otel, help }: { otel: string; help: string }): Recorder => {
+    const recorder = new Recorder(meter.createHistogram(otel, { unit: 's', description: help, advice }));
+    recorders.push(recorder);
+    return recorder;
+  };
   const waits = histogram(DURATIONS.wait);
   const uses = histogram(DURATIONS.use);
   const connects = histogram(DURATIONS.connect);
@@ -72,10 +76,10 @@ function recordDurations(meter: Meter, sources: readonly Source[]): (() => void)
       ...(code && { 'error.type': code }),
     }));
     return pool.measure({
-      wait: (ms) => waits.record(ms / 1000, own),
-      use: (ms) => uses.record(ms / 1000, own),
-      connect: (ms) => connects.record(ms / 1000, own),
-      call: (ms, method, code) => calls.record(ms / 1000, byCall.get(method, code)),
+      wait: (ms) => waits.record(ms, own),
+      use: (ms) => uses.record(ms, own),
+      connect: (ms) => connects.record(ms, own),
+      call: (ms, method, code) => calls.record(ms, byCall.get(method, code)),
     });
   });
 }
@@ -88,13 +92,16 @@ function globalTracer(): Tracer | undefined {
 /** Metrics and spans through OpenTelemetry's API. Calls pay nothing until an SDK is registered, which is looked for each second. */
 export function openTelemetryMonitor({ sources }: Scene, settings: Settings): Part {
   const undo: (() => void)[] = [];
+  const recorders: Recorder[] = [];
+  // The SDK runs our callback before it reads the histograms, so a reader misses nothing.
+  const flush = (): void => recorders.forEach((recorder) => recorder.flush());
   let { metrics: wantsMeter, spans: wantsTracer } = settings;
 
   function bind(): void {
     const meter = wantsMeter ? (settings.meterProvider ?? metrics).getMeter(SCOPE) : undefined;
     if (meter !== undefined && meter !== createNoopMeter()) {
       wantsMeter = false;
-      undo.push(observeFigures(meter, sources), ...recordDurations(meter, sources));
+      undo.push(observeFigures(meter, sources, flush), ...recordDurations(meter, sources, recorders));
     }
     const tracer = wantsTracer ? (settings.tracerProvider?.getTracer(SCOPE) ?? globalTracer()) : undefined;
     if (tracer !== undefined) {
@@ -105,8 +112,12 @@ export function openTelemetryMonitor({ sources }: Scene, settings: Settings): Pa
 
   bind();
   return {
-    onTick: bind,
+    onTick() {
+      bind();
+      flush();
+    },
     close() {
+      flush();
       for (const step of undo) step();
     },
   };
