@@ -35,7 +35,7 @@ export class Chore implements Errand {
     this.#follower = errand;
     if (this.#lastError !== undefined) errand.requeued(this.#lastError);
     if (this.#node !== undefined) errand.sent(this.#node);
-    errand.onAbandon = (error) => this.abandon(error);
+    errand.onAbandon = this.abandon.bind(this);
   }
 
   abandon(error: unknown): void {

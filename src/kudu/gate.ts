@@ -26,10 +26,11 @@ export class Gate {
       if (this.#last === undefined) this.#first = waiter;
       else this.#last.next = waiter;
       this.#last = waiter;
-      errand.onAbandon = (error) => {
+      const abandon = (error: unknown): void => {
         waiter.admit = undefined;
         reject(error);
       };
+      errand.onAbandon = abandon;
     });
   }
 
