@@ -4,11 +4,13 @@
 // tables). Keys are random. Figures are rows per second. The Java client is warmed up first, has a thread and a session
 // for each caller, reuses its row object, and reads every value. It keeps its defaults, so it reads without a snapshot
 // and cannot resume a scan; millpond keeps its own, and does both. Look-ups are over a table of a million rows.
+// The server holds rows in memory, as it does recent ones, unless a title says "from disk".
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectKudu } from 'millpond/kudu';
 import { compileJava, missingJava } from '../../test/kudu/java.js';
-import { startCluster } from '../../test/kudu/servers.js';
+import { cli, startCluster } from '../../test/kudu/servers.js';
+import { until } from '../../test/support/loopback.js';
 import { runScript } from '../../test/support/script.js';
 import { compare, node, printHeader, selected } from '../harness.js';
 import { upsertAll } from './work.js';
@@ -28,54 +30,55 @@ const USUAL = {
 };
 const LOADED = { table: 'million', rows: MILLION, keys: MILLION, filled: true };
 
-const GOALS = [
-  ['Upsert, 100 callers', 5, { op: 'upsert', callers: 100 }],
-  ['Upsert, 1,000 callers', 25, { op: 'upsert', callers: 1000 }],
-  [
-    'Upsert, 1,000 callers, against batches of 1,000 made by hand',
-    1,
-    { op: 'upsert', callers: 1000, peerOp: 'byHand' },
-  ],
-  ['Upsert, 1 caller', 1.1, { op: 'upsert' }],
-  ['Look-up, 1 caller', 1.1, { op: 'get', ...LOADED }],
-  ['Look-up, 100 callers', 2, { op: 'get', callers: 100, ...LOADED }],
-  [
-    'Upsert, 100 callers, against ten clients that open the table each time',
-    15,
-    { op: 'upsert', callers: 100, peerOp: 'upsertOpening' },
-  ],
-  [
-    'Look-up, 100 callers, against ten clients that open the table each time',
-    15,
-    { op: 'get', callers: 100, peerOp: 'getOpening', ...LOADED },
-  ],
-  ['Scan of a million rows by pages', 1.5, { op: 'pages', ...LOADED }],
-  ['Scan of a million rows, row by row', 0.7, { op: 'rows', ...LOADED }],
-  ['Upsert of a million rows in arrays', 1, { op: 'bulk', rows: MILLION }],
-];
+const OPENING = 'against ten clients that open the table each time';
 
-/** Shapes that the goals do not cover, each at a usual size and at ten times that. */
-const ELSEWHERE = [1, 10].flatMap((times) => {
-  const wide = { columns: 29 * times, set: 29 * times, rows: 50_000 / times, keys: 2000, batch: 1000 / times };
+const GOALS = {
+  'Upsert, 100 callers': { goal: 5, op: 'upsert', callers: 100 },
+  'Upsert, 1,000 callers': { goal: 25, op: 'upsert', callers: 1000 },
+  'Upsert, 1,000 callers, against batches of 1,000 made by hand': { op: 'upsert', callers: 1000, peerOp: 'byHand' },
+  'Upsert, 1 caller': { goal: 1.1, op: 'upsert' },
+  'Look-up, 1 caller': { goal: 1.1, op: 'get', ...LOADED },
+  'Look-up, 100 callers': { goal: 2, op: 'get', callers: 100, ...LOADED },
+  [`Upsert, 100 callers, ${OPENING}`]: { goal: 15, op: 'upsert', callers: 100, peerOp: 'upsertOpening' },
+  [`Look-up, 100 callers, ${OPENING}`]: { goal: 15, op: 'get', callers: 100, peerOp: 'getOpening', ...LOADED },
+  'Upsert of a million rows in arrays': { op: 'bulk', rows: MILLION },
+  'Scan of a million rows by pages': { goal: 1.5, op: 'pages', ...LOADED },
+  'Scan of a million rows, row by row': { goal: 0.7, op: 'rows', ...LOADED },
+};
+
+/** Shapes that the goals do not cover, at `times` a usual size. */
+function elsewhere(times) {
+  const wide = { columns: 29 * times, set: 29 * times, rows: 30_000 / times, keys: 2000, batch: 1000 / times };
   const foreign = { text: 'größer ☃ 日本語', repeat: times, rows: 100_000 };
-  const big = { text: 'x', repeat: 6000 * times, rows: 4000 / times, keys: 400, batch: 500 / times };
-  const many = { table: 'many', tables: 30 * times, keys: 20, rows: 20, filled: true, callers: 100 };
-  return Object.entries(
-    Object.fromEntries([
-      [`Upsert, ${wide.set} columns`, { op: 'bulk', ...wide }],
-      [`Scan, ${wide.set} columns`, { op: 'pages', filled: true, ...wide }],
-      [`Upsert, 2 of ${wide.set} columns, 100 callers`, { op: 'upsert', ...wide, set: 2, callers: 100 }],
-      [`Upsert, non-ASCII text of ${12 * times} characters`, { op: 'bulk', ...foreign }],
-      [`Scan, non-ASCII text of ${12 * times} characters`, { op: 'pages', filled: true, ...foreign }],
-      [`Upsert, values of ${6 * times} kB`, { op: 'bulk', ...big }],
-      [`Scan, values of ${6 * times} kB`, { op: 'pages', filled: true, ...big }],
-      [`Look-up over TLS, ${10 * times} callers`, { op: 'get', ...LOADED, tls: true, callers: 10 * times }],
-      [`Upsert, a signal each, ${100 * times} callers`, { op: 'upsert', signal: true, callers: 100 * times }],
-      [`Search by key, ${10 * times} callers`, { op: 'search', peerOp: 'get', ...LOADED, callers: 10 * times }],
-      [`Upsert over ${many.tables} tables, 100 callers`, { op: 'upsert', ...many }],
-    ]),
-  ).map(([title, work]) => [`Elsewhere: ${title}`, 1, work]);
-});
+  const big = { text: 'x', repeat: 6000 * times, rows: 4000 / times, batch: 500 / times };
+  const many = { tables: 100 * times, keys: 20, rows: 20, filled: true, callers: 100 };
+  const crowd = 10 * times;
+  return {
+    [`Upsert, ${wide.set} columns`]: { op: 'bulk', ...wide },
+    [`Scan, ${wide.set} columns`]: { op: 'pages', filled: true, ...wide },
+    [`Upsert, 2 of ${wide.set} columns, 100 callers`]: { op: 'upsert', ...wide, set: 2, callers: 100 },
+    [`Upsert, non-ASCII text of ${12 * times} characters`]: { op: 'bulk', ...foreign },
+    [`Scan, non-ASCII text of ${12 * times} characters`]: { op: 'pages', filled: true, ...foreign },
+    [`Upsert, values of ${6 * times} kB`]: { op: 'bulk', ...big },
+    [`Scan, values of ${6 * times} kB`]: { op: 'pages', filled: true, ...big },
+    [`Look-up over TLS, ${crowd} callers`]: { op: 'get', ...LOADED, tls: true, callers: crowd },
+    [`Upsert, a signal each, ${10 * crowd} callers`]: { op: 'upsert', signal: true, callers: 10 * crowd },
+    [`Search by key, ${crowd} callers`]: { op: 'search', peerOp: 'get', ...LOADED, callers: crowd },
+    [`Upsert over ${many.tables} tables, 100 callers`]: { op: 'upsert', ...many },
+  };
+}
+
+const FROM_DISK = {
+  'Look-up from disk, 1 caller': { op: 'get', ...LOADED },
+  'Look-up from disk, 100 callers': { op: 'get', callers: 100, ...LOADED },
+  'Scan from disk, by pages': { op: 'pages', ...LOADED },
+};
+
+/** Makes the server write its rows out, as it does by itself two minutes after they came. */
+async function flush({ address }) {
+  await cli('tserver', 'set_flag', address, 'flush_threshold_mb', '8');
+  await until(async () => !(await cli('tserver', 'dump_memtrackers', address)).includes('MemRowSet-0'), 60_000);
+}
 
 async function createTables(kudu, work, existing) {
   const types = Array.from({ length: work.columns }, (_, index) => [`c${index}`, index % 2 ? 'double' : 'string']);
@@ -107,7 +110,7 @@ async function streamTenMillion(kudu, masters) {
 
 export default async function suite() {
   if (missingJava) return console.log(`Skipped: ${missingJava}`);
-  const cluster = await startCluster();
+  const cluster = await startCluster({ serverFlags: ['--flush_threshold_secs=3000'] });
   try {
     const kudu = await connectKudu({ masters: cluster.addresses, callTimeoutMs: 120_000 });
     mkdirSync(join(cluster.root, 'classes'));
@@ -116,15 +119,22 @@ export default async function suite() {
       millpond: node(new URL('contender.js', import.meta.url), cluster.addresses),
       'Java client': [...java, cluster.addresses],
     };
+    const run = async (cases, { peerWarmUpMs, ...options }, prepare) => {
+      for (const [title, { goal = 1, ...own }] of Object.entries(cases)) {
+        if (!selected(title)) continue;
+        const work = { ...USUAL, table: 'scratch', peerWarmUpMs, ...own };
+        await createTables(kudu, work, await kudu.listTables());
+        await prepare?.();
+        await compare({ title, goal, contenders, work, warmUpRounds: 1, ...options });
+        const scratch = (await kudu.listTables()).filter((name) => name.startsWith('scratch'));
+        await Promise.all(scratch.map((name) => kudu.dropTable(name)));
+      }
+    };
+    const brief = { peerWarmUpMs: 2000, roundMs: 150 };
     printHeader();
-    for (const [index, [title, goal, own]] of [...GOALS, ...ELSEWHERE].entries()) {
-      if (!selected(title)) continue;
-      const isGoal = index < GOALS.length;
-      const work = { ...USUAL, table: 'scratch', peerWarmUpMs: isGoal ? 5000 : 2000, ...own };
-      await createTables(kudu, work, await kudu.listTables());
-      await compare({ title, goal, contenders, work, warmUpRounds: 1, ...(!isGoal && { roundMs: 150 }) });
-      for (const name of await kudu.listTables()) if (!name.startsWith(LOADED.table)) await kudu.dropTable(name);
-    }
+    await run(GOALS, { peerWarmUpMs: 5000 });
+    await run({ ...elsewhere(1), ...elsewhere(10) }, brief);
+    await run(FROM_DISK, brief, () => flush(cluster.tabletServers[0]));
     if (selected('Streaming ten million rows')) await streamTenMillion(kudu, cluster.addresses);
     await kudu.close();
   } finally {

@@ -5,7 +5,7 @@ import type { Row } from '../rows/types.js';
 import { conditionsOf } from '../rows/where.js';
 import type { RowBlock, RowDecoder } from './bytes/row-block.js';
 import type { Query } from './calls/scan.js';
-import { comparedFloats, predicatesOf } from './predicates.js';
+import { comparedFloats, keyIn, predicatesOf } from './predicates.js';
 import { prune } from './pruning.js';
 import { Scanner } from './scanner.js';
 import type { Table, Tablet } from './table.js';
@@ -13,9 +13,8 @@ import type { Tables } from './tables.js';
 
 /** Tablets that are open at once: the one being read, and those whose first batch is fetched ahead. */
 const OPEN_TABLETS = 8;
-/** A page has about this many values, so that its rows die young. */
-const PAGE_CELLS = 4096;
-const LEAST_PAGE_ROWS = 64;
+/** A page is made of about this much of a reply, so that its rows die young. */
+const PAGE_BYTES = 128 * 1024;
 
 /** What a user asked to read, copied but not yet checked against a table. */
 export interface Wanted {
@@ -31,7 +30,6 @@ interface Plan {
   decoder: RowDecoder;
   /** Positions in the projection where a NaN rules the row out. */
   floats: number[];
-  pageRows: number;
   tablets: Tablet[];
   hasGap: boolean;
 }
@@ -49,11 +47,17 @@ function planFor(table: Table, { where, columns }: Wanted): Plan {
     ({ fields, decoder } = table.projection(indexes, shown.length));
     positions = floats.map((index) => indexes.indexOf(index));
   }
+  const key = keyIn(conditions, layout.keyCount);
+  const atMostOne = key !== undefined;
+  const only = key && table.partitions.tabletFor(key);
   const { tablets, hasGap } =
-    predicates === undefined ? { tablets: [], hasGap: false } : prune(table.partitions, predicates);
-  const query = { columns: layout.columns, projection: fields, predicates: predicates ?? [], ordered: true };
-  const pageRows = Math.max(LEAST_PAGE_ROWS, Math.ceil(PAGE_CELLS / ((columns ?? layout.columns).length || 1)));
-  return { table, query, decoder, floats: positions, pageRows, tablets, hasGap };
+    predicates === undefined
+      ? { tablets: [], hasGap: false }
+      : only === undefined
+        ? prune(table.partitions, predicates)
+        : { tablets: [only], hasGap: false };
+  const query = { columns: layout.columns, projection: fields, predicates: predicates ?? [], atMostOne };
+  return { table, query, decoder, floats: positions, tablets, hasGap };
 }
 
 /** A read of many rows: tablet after tablet, in the order of their ranges. */
@@ -80,16 +84,18 @@ export class TableCursor implements Cursor<Row> {
 
   async next(errand: Errand): Promise<Row[]> {
     if (this.#block === undefined) await this.#fill(errand);
-    return this.#decode([], this.#plan?.pageRows ?? 0);
+    return this.#decode(Math.ceil(PAGE_BYTES / (this.#block?.rowBytes ?? 1)));
   }
 
   /** Every row, under one deadline. */
   async all(errand: Errand): Promise<Row[]> {
-    const rows: Row[] = [];
+    let rows: Row[] = [];
     try {
       while (!this.finished) {
-        await this.#fill(errand);
-        this.#decode(rows, Infinity);
+        if (this.#block === undefined) await this.#fill(errand);
+        const page = this.#decode(Infinity);
+        if (rows.length === 0) rows = page;
+        else for (const row of page) rows.push(row);
       }
       return rows;
     } catch (error) {
@@ -103,18 +109,13 @@ export class TableCursor implements Cursor<Row> {
     await Promise.all(this.#scanners.splice(0).map((scanner) => scanner.close()));
   }
 
-  #decode(rows: Row[], most: number): Row[] {
+  #decode(most: number): Row[] {
     const block = this.#block;
     const { limit } = this.#wanted;
     const { decoder, floats, tablets } = this.#plan as Plan;
-    if (block !== undefined) {
-      const before = rows.length;
-      while (block.at < block.end && rows.length === before && this.#given < limit) {
-        decoder.take(block, Math.min(most, limit - this.#given), floats, rows);
-      }
-      this.#given += rows.length - before;
-      if (block.at === block.end) this.#block = undefined;
-    }
+    const rows = block === undefined ? [] : decoder.take(block, Math.min(most, limit - this.#given), floats);
+    this.#given += rows.length;
+    if (block?.left === 0) this.#block = undefined;
     const isOver = this.#block === undefined && this.#scanners.length === 0 && this.#opened === tablets.length;
     this.finished = isOver || this.#given >= limit;
     if (this.finished && !isOver) void this.close();

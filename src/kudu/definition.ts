@@ -108,7 +108,7 @@ export function checkTable(name: string, definition: unknown): NewTable & CallOp
   for (const [index, column] of columns.entries()) {
     const fallback = arranged[index]?.default;
     if (fallback === undefined || (fallback === null && column.nullable)) continue;
-    column.defaultBytes = cellBytes(column, layout.cell(index, fallback));
+    column.defaultBytes = Buffer.from(cellBytes(column, layout.cell(index, fallback)));
   }
   const inKey = (option: string, names: readonly string[]): number[] =>
     names.map((column) => {

@@ -21,14 +21,15 @@ export function lookUp(tables: Tables, errand: Errand, name: string, key: unknow
       tablet = table.partitions.tabletFor(cells);
       if (tablet === undefined) return undefined;
     }
-    const { fields, decoder } = table.whole;
+    const { fields, decoder } = table.forLookUp;
     const predicates = cells.map((cell, index): Predicate => ({ index, test: 'in', cells: [cell] }));
-    const query = { columns: table.layout.columns, projection: fields, predicates, ordered: false };
+    const query = { columns: table.layout.columns, projection: fields, predicates, atMostOne: true };
     for (const scanner = new Scanner(tables, tablet, query, 1); !scanner.finished; ) {
       const block = await scanner.next(errand);
       if (block === undefined) continue;
       decoder.check(block);
-      return decoder.take(block, 1, NO_FLOATS, [])[0];
+      block.key = cells;
+      return decoder.take(block, 1, NO_FLOATS)[0];
     }
     return undefined;
   });

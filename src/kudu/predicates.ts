@@ -1,3 +1,4 @@
+import type { Cell } from '../rows/values.js';
 import type { Condition } from '../rows/where.js';
 import { type KuduColumn, nextCell } from './bytes/cells.js';
 import type { Predicate } from './calls/scan.js';
@@ -22,6 +23,17 @@ export function predicatesOf(
 ): Predicate[] | undefined {
   const predicates = conditions.map((condition) => predicateOf(columns[condition.index] as KuduColumn, condition));
   return predicates.includes(undefined) ? undefined : (predicates as Predicate[]);
+}
+
+/** The key, if the conditions name all of one. */
+export function keyIn(conditions: readonly Condition[], keyCount: number): Cell[] | undefined {
+  const key: Cell[] = [];
+  while (key.length < keyCount) {
+    const found = conditions.find(({ index, test }) => index === key.length && test === 'eq');
+    if (found?.test !== 'eq') return undefined;
+    key.push(found.cell);
+  }
+  return key;
 }
 
 /** The floating-point columns that are compared with something. Kudu takes a stored NaN as equal to any number. */

@@ -43,7 +43,7 @@ export class Scanner implements Bookmark {
     this.#tables = tables;
     this.tablet = tablet;
     this.#query = query;
-    this.limit = limit;
+    this.limit = query.atMostOne ? 1 : limit;
   }
 
   get finished(): boolean {

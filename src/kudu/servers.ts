@@ -206,7 +206,7 @@ export class Servers {
     const { node, signal } = context;
     const { addressMap, tls, username = processUser() } = this.settings;
     const address = addressMap[node] ?? node;
-    const socket = await dial(address, signal).catch((cause) => {
+    const socket = await dial(address, signal, undefined, { sharedReads: true }).catch((cause) => {
       if (this.#masters.nodes.includes(node)) throw cause;
       const hint = address === node ? 'if that cannot be reached from here, see addressMap' : `mapped to ${address}`;
       throw new Error(`the tablet server advertises ${node} (${hint}): ${messageOf(cause)}`, { cause });

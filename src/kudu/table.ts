@@ -2,7 +2,7 @@ import { quote } from '../base/text.js';
 import type { Int64Mode } from '../rows/int64.js';
 import { Layout } from '../rows/layout.js';
 import type { KuduColumn } from './bytes/cells.js';
-import { RowDecoder } from './bytes/row-block.js';
+import { RowDecoder, type Selection } from './bytes/row-block.js';
 import type { TabletLocation } from './calls/locations.js';
 import { projectionFields } from './calls/scan.js';
 import type { TableSchema } from './calls/schema.js';
@@ -55,6 +55,7 @@ export class Table {
   readonly #int64: Int64Mode;
   readonly #projections = new Map<string, Projection>();
   #whole: Projection | undefined;
+  #forLookUp: Projection | undefined;
 
   constructor(name: string, schema: TableSchema, locations: TabletLocation[], session: Session, int64: Int64Mode) {
     const { columns, keyCount } = schema;
@@ -72,7 +73,14 @@ export class Table {
   }
 
   get whole(): Projection {
-    return (this.#whole ??= this.projection(this.layout.projection(undefined), this.layout.columns.length));
+    const { columns } = this.layout;
+    return (this.#whole ??= this.#select({ shown: columns, sent: columns }));
+  }
+
+  /** All but the key. Each column that a server reads from disk costs it a whole block. */
+  get forLookUp(): Projection {
+    const { columns, keyCount } = this.layout;
+    return (this.#forLookUp ??= this.#select({ shown: columns, sent: columns.slice(keyCount) }));
   }
 
   /** The columns at `indexes`, of which users see the first `shown`. */
@@ -80,10 +88,9 @@ export class Table {
     const key = `${shown}:${indexes.join()}`;
     let projection = this.#projections.get(key);
     if (projection === undefined) {
-      const columns = indexes.map((index) => this.layout.columns[index] as KuduColumn);
-      const decoder = new RowDecoder(this.layout.subject, columns, shown, this.#int64);
+      const sent = indexes.map((index) => this.layout.columns[index] as KuduColumn);
       if (this.#projections.size === MOST_PROJECTIONS) this.#projections.clear();
-      this.#projections.set(key, (projection = { fields: projectionFields(columns), decoder }));
+      this.#projections.set(key, (projection = this.#select({ shown: sent.slice(0, shown), sent })));
     }
     return projection;
   }
@@ -91,5 +98,10 @@ export class Table {
   matches(schema: TableSchema, locations: readonly TabletLocation[]): boolean {
     const sameTablets = locations.length === this.tablets.size && locations.every(({ id }) => this.tablets.has(id));
     return sameTablets && schema.version === this.schema.version;
+  }
+
+  #select(selection: Selection): Projection {
+    const decoder = new RowDecoder(this.layout.subject, selection, this.#int64);
+    return { fields: projectionFields(selection.sent), decoder };
   }
 }

@@ -127,7 +127,7 @@ describeNeeding('reading from Kudu', missing, () => {
     const { kudu, sent } = await rig.tapped();
     const pause = async (count) => {
       if (count > 1) return;
-      await seen(sent, 'Scan', 3);
+      await seen(sent, 'Scan', 2);
       await until(() => kudu.stats().leases === 0);
       await vi.advanceTimersByTimeAsync(15_000);
       await seen(sent, 'ScannerKeepAlive');

@@ -57,14 +57,13 @@ export function setCell(view: DataView, at: number, { code, width }: KuduColumn,
 
 const scratch = Buffer.allocUnsafeSlow(16);
 const scratchView = new DataView(scratch.buffer);
+const scratchParts = Array.from({ length: scratch.length + 1 }, (_, width) => scratch.subarray(0, width));
 
-/** A cell on its own, as predicates and defaults hold it. */
+/** A cell on its own, as predicates and defaults hold it. The result lasts until the next call. */
 export function cellBytes(column: KuduColumn, cell: Cell): Buffer {
   if (column.width === 0) return Buffer.from(cell as string);
   setCell(scratchView, 0, column, cell);
-  const bytes = Buffer.allocUnsafe(column.width);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = scratch[i] as number;
-  return bytes;
+  return scratchParts[column.width] as Buffer;
 }
 
 /** Reads a cell of fixed width as the value that users get. */
@@ -82,6 +81,16 @@ export function valueReader(column: KuduColumn, int64: Int64Mode): (view: DataVi
   if (width === 4) return (view, at) => decimalText(view.getInt32(at, true), scale);
   if (width === 8) return (view, at) => decimalText(getInt64(view, at), scale);
   return (view, at) => decimalText((view.getBigInt64(at + 8, true) << 64n) | view.getBigUint64(at, true), scale);
+}
+
+/** Gives the value that users would get if the cell had been read from a server. */
+export function cellValue(column: KuduColumn, int64: Int64Mode): (cell: Cell) => unknown {
+  if (column.width === 0) return (cell) => (typeof cell === 'string' ? cell : Buffer.from(cell as Uint8Array));
+  const read = valueReader(column, int64);
+  return (cell) => {
+    setCell(scratchView, 0, column, cell);
+    return read(scratchView, 0);
+  };
 }
 
 /** The least cell above this one, or undefined if it is the greatest. */

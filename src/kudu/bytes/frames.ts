@@ -1,6 +1,6 @@
 import { BinaryReader } from '@bufbuild/protobuf/wire';
 import { MillpondError } from '../../base/errors.js';
-import type { Framing } from '../../net/frames.js';
+import { Frames, type Framing } from '../../net/frames.js';
 import { badReply, Message, Out } from './protobuf.js';
 
 /** A server drops the connection, with every call on it, at a frame of 50 MiB. */
@@ -8,7 +8,7 @@ const LARGEST_REQUEST = 48 * 1024 * 1024;
 const LARGEST_REPLY = 256 * 1024 * 1024;
 const LENGTH_PLACEHOLDER = new Uint8Array(4);
 
-export const FRAMING: Framing = {
+const FRAMING: Framing = {
   headerBytes: 4,
   lengthAt(bytes, start) {
     const length = bytes.readUInt32BE(start);
@@ -42,7 +42,7 @@ export function requestFrame(callId: number, request: Request, timeoutMs?: numbe
   return frame;
 }
 
-/** One reply: its header read, its body and sidecars still in the socket's buffer. */
+/** One reply: its header read, its body and sidecars not yet. */
 export class Reply {
   readonly callId: number;
   readonly isError: boolean;
@@ -80,6 +80,25 @@ export class Reply {
     const edge = this.#edges[sidecar];
     if (edge === undefined) throw badReply('names a sidecar that it lacks');
     return edge;
+  }
+}
+
+/** Cuts a socket's bytes into replies, which stay good after the buffer that all sockets read into is overwritten. */
+export class Replies {
+  readonly #frames: Frames;
+  #chunk: Buffer | undefined = undefined;
+
+  constructor(onReply: (reply: Reply) => void) {
+    this.#frames = new Frames(FRAMING, (bytes, start, end) => {
+      if (bytes !== this.#chunk) return onReply(new Reply(bytes, start, end));
+      const own = Buffer.allocUnsafe(end - start);
+      bytes.copy(own, 0, start, end);
+      onReply(new Reply(own, 0, own.length));
+    });
+  }
+
+  push(chunk: Buffer): void {
+    this.#frames.push((this.#chunk = chunk));
   }
 }
 

@@ -2,13 +2,14 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import type { Int64Mode } from '../../rows/int64.js';
 import { type FieldReader, rowMaker } from '../../rows/row-maker.js';
 import type { Row } from '../../rows/types.js';
-import { invalidValue } from '../../rows/values.js';
-import { type KuduColumn, SLICE_BYTES, valueReader } from './cells.js';
+import { type Cell, invalidValue } from '../../rows/values.js';
+import { cellValue, type KuduColumn, SLICE_BYTES, valueReader } from './cells.js';
 import { badReply } from './protobuf.js';
 
 /** Short texts are cut from a stretch that is decoded at once. A text that is kept may keep this much alive. */
 const STRETCH_BYTES = 1024;
 const STRETCH_FROM_ROWS = 8;
+const NO_KEY: readonly Cell[] = [];
 
 /** Part of a block's text; `text` is undefined unless it is all ASCII. */
 interface Stretch {
@@ -22,9 +23,12 @@ export class RowBlock {
   readonly bytes: Buffer;
   readonly view: DataView;
   readonly count: number;
-  /** Where the next row to decode begins, and the last ends. */
-  at: number;
+  /** Rows that are still to be decoded. */
+  left: number;
+  readonly start: number;
   readonly end: number;
+  /** In a look-up, the key that was asked for, which the server is spared reading. */
+  key: readonly Cell[] = NO_KEY;
   readonly #dataStart: number;
   readonly #dataBytes: number;
   readonly #stretches: Stretch[] = [];
@@ -33,10 +37,16 @@ export class RowBlock {
     this.bytes = bytes;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.count = count;
-    this.at = start;
+    this.left = count;
+    this.start = start;
     this.end = end;
     this.#dataStart = dataStart;
     this.#dataBytes = dataEnd - dataStart;
+  }
+
+  /** What its rows take on average. */
+  get rowBytes(): number {
+    return (this.end - this.start + this.#dataBytes) / this.count;
   }
 
   binary(cell: number): Buffer {
@@ -73,63 +83,78 @@ export class RowBlock {
   }
 }
 
-function cellReader(
-  subject: string,
-  column: KuduColumn,
-  offset: number,
-  slot: number,
-  int64: Int64Mode,
-): FieldReader<RowBlock> {
-  if (column.width > 0) {
-    const read = valueReader(column, int64);
-    return (block, at) => read(block.view, at + offset);
-  }
-  if (column.type === 'binary') return (block, at) => block.binary(at + offset);
+function cellReader(subject: string, column: KuduColumn, slot: number, int64: Int64Mode): FieldReader<never> {
+  if (column.width > 0) return valueReader(column, int64);
+  if (column.type === 'binary') return (block: RowBlock, at) => block.binary(at);
   const refuse = (): never => {
     throw invalidValue(subject, column, 'holds bytes that are not UTF-8');
   };
-  return (block, at) => block.text(at + offset, slot) ?? refuse();
+  return (block: RowBlock, at) => block.text(at, slot) ?? refuse();
 }
 
-/** Decodes the rows of one projection. Columns past the first `shown` are read but not given to the user. */
+/** Which columns a read is for. */
+export interface Selection {
+  /** Those that users see, in order. */
+  shown: readonly KuduColumn[];
+  /** Those that the server sends. A shown column that is not among them is part of the block's `key`. */
+  sent: readonly KuduColumn[];
+}
+
+/** Decodes the rows of one projection. */
 export class RowDecoder {
   readonly #rowBytes: number;
-  readonly #readers: FieldReader<RowBlock>[];
+  readonly #sent: readonly KuduColumn[];
+  readonly #offsets: number[] = [];
   readonly #make: (block: RowBlock, at: number) => Row;
 
-  constructor(subject: string, columns: readonly KuduColumn[], shown: number, int64: Int64Mode) {
-    const cellBytes = columns.reduce((total, { width }) => total + (width || SLICE_BYTES), 0);
-    this.#rowBytes = cellBytes + (columns.some((column) => column.nullable) ? (columns.length + 7) >> 3 : 0);
-    let offset = 0;
-    this.#readers = columns.map((column, index): FieldReader<RowBlock> => {
-      const read = cellReader(subject, column, offset, index, int64);
-      offset += column.width || SLICE_BYTES;
-      if (!column.nullable) return read;
-      const nullByte = cellBytes + (index >> 3);
-      const nullBit = 1 << (index & 7);
-      return (block, at) => ((block.view.getUint8(at + nullByte) & nullBit) === 0 ? read(block, at) : null);
+  constructor(subject: string, { shown, sent }: Selection, int64: Int64Mode) {
+    let cellBytes = 0;
+    for (const { width } of sent) {
+      this.#offsets.push(cellBytes);
+      cellBytes += width || SLICE_BYTES;
+    }
+    this.#sent = sent;
+    this.#rowBytes = cellBytes + (sent.some((column) => column.nullable) ? (sent.length + 7) >> 3 : 0);
+    const readers = shown.map((column, index): FieldReader<never> => {
+      if (sent.includes(column)) return cellReader(subject, column, index, int64);
+      const valueOf = cellValue(column, int64);
+      return (block: RowBlock) => valueOf(block.key[index] as Cell);
     });
-    const names = columns.slice(0, shown).map(({ name }) => name);
-    this.#make = rowMaker(names, this.#readers.slice(0, shown));
+    const names = shown.map(({ name }) => name);
+    this.#make = rowMaker<RowBlock>(names, readers, (reader, index) => {
+      const column = shown[index] as KuduColumn;
+      const place = sent.indexOf(column);
+      if (place < 0) return `${reader}(source)`;
+      const value = `${reader}(${column.width > 0 ? 'source.view' : 'source'}, at + ${this.#offsets[place]})`;
+      const isNull = `source.view.getUint8(at + ${cellBytes + (place >> 3)}) & ${1 << (place & 7)}`;
+      return column.nullable ? `${isNull} ? null : ${value}` : value;
+    });
   }
 
-  /** Moves up to `most` rows from the block to `rows`, leaving out those with NaN at one of the positions `numeric`. */
-  take(block: RowBlock, most: number, numeric: readonly number[], rows: Row[]): Row[] {
+  /** Takes the block's next `most` rows, leaving out those with NaN at one of the positions `floats`. */
+  take(block: RowBlock, most: number, floats: readonly number[]): Row[] {
     const rowBytes = this.#rowBytes;
     const make = this.#make;
-    const end = Math.min(block.end, block.at + most * rowBytes);
-    for (let { at } = block; at < end; at += rowBytes) {
-      if (numeric.length === 0 || !this.#hasNaN(block, at, numeric)) rows.push(make(block, at));
+    const count = Math.min(most, block.left);
+    // oxlint-disable-next-line unicorn/no-new-array -- growing it would cost a tenth of a scan
+    const rows: Row[] = new Array(count);
+    let kept = 0;
+    for (let i = 0, at = block.end - block.left * rowBytes; i < count; i++, at += rowBytes) {
+      if (floats.length === 0 || !this.#hasNaN(block.view, at, floats)) rows[kept++] = make(block, at);
     }
-    block.at = end;
+    block.left -= count;
+    if (kept < count) rows.length = kept;
     return rows;
   }
 
   check(block: RowBlock): void {
-    if (block.count * this.#rowBytes !== block.end - block.at) throw badReply('has rows of the wrong size');
+    if (block.count * this.#rowBytes !== block.end - block.start) throw badReply('has rows of the wrong size');
   }
 
-  #hasNaN(block: RowBlock, at: number, numeric: readonly number[]): boolean {
-    return numeric.some((position) => Number.isNaN(this.#readers[position]?.(block, at)));
+  #hasNaN(view: DataView, row: number, floats: readonly number[]): boolean {
+    return floats.some((position) => {
+      const at = row + (this.#offsets[position] as number);
+      return Number.isNaN(this.#sent[position]?.width === 4 ? view.getFloat32(at, true) : view.getFloat64(at, true));
+    });
   }
 }

@@ -16,6 +16,8 @@ const ORDERED = 2;
 /** First replies are small, because several tablets are opened ahead of the reader. */
 const FIRST_BATCH_BYTES = 128 * 1024;
 const BATCH_BYTES = 1024 * 1024;
+/** A server sets aside twice what is asked for, and sends a row whole whatever its size. */
+const ONE_ROW_BYTES = 64;
 
 /** A test of the column at `index` that a server can make. A range includes `lower` and excludes `upper`. */
 export type Predicate =
@@ -28,8 +30,8 @@ export interface Query {
   readonly columns: readonly KuduColumn[];
   readonly projection: Uint8Array;
   readonly predicates: readonly Predicate[];
-  /** Rows come in key order, so that the scan can be taken up again after the last. */
-  readonly ordered: boolean;
+  /** It names a whole key. Other reads come in key order, so that they can be taken up again after the last row. */
+  readonly atMostOne: boolean;
 }
 
 /** Where a scan that was cut off goes on. */
@@ -107,9 +109,9 @@ export function openScan(target: Target, query: Query, { snapshot, lastKey, limi
       for (const predicate of query.predicates)
         writePredicate(out, query.columns[predicate.index] as KuduColumn, predicate);
       if (limit !== Infinity) out.number(2, limit);
-      if (query.ordered) out.number(11, ORDERED).eightBytes(6, snapshot).blob(12, lastKey);
+      if (!query.atMostOne) out.number(11, ORDERED).eightBytes(6, snapshot).blob(12, lastKey);
       out.eightBytes(7, target.session.latest).blob(15, target.token).join();
-      out.number(3, 0).number(4, FIRST_BATCH_BYTES);
+      out.number(3, 0).number(4, query.atMostOne ? ONE_ROW_BYTES : FIRST_BATCH_BYTES);
     },
     read(reply, node) {
       const batch = readBatch(target.session, reply, node);

@@ -2,9 +2,8 @@ import type { Duplex } from 'node:stream';
 import { later, type Timer } from '../../base/time.js';
 import { AskingLink } from '../../net/asking-link.js';
 import type { Errand } from '../../net/calls.js';
-import { Frames } from '../../net/frames.js';
 import type { CreateContext } from '../../pool/types.js';
-import { FRAMING, Reply, requestFrame } from '../bytes/frames.js';
+import { Replies, type Reply, requestFrame } from '../bytes/frames.js';
 import { rpcRefusal } from '../calls/refusals.js';
 import type { Rpc } from '../calls/rpc.js';
 
@@ -32,13 +31,10 @@ export class Connection {
     this.#ping = ping;
     this.#tickMs = silenceMs / TICKS_TO_GIVE_UP;
     this.#retire = retire;
-    const frames = new Frames(FRAMING, (bytes, start, end) => {
-      const reply = new Reply(bytes, start, end);
-      this.#link.answer(reply.callId, reply);
-    });
+    const replies = new Replies((reply) => this.#link.answer(reply.callId, reply));
     const push = (chunk: Buffer): void => {
       this.#silentTicks = 0;
-      frames.push(chunk);
+      replies.push(chunk);
     };
     this.#link = new AskingLink(stream, node, { push }, (failure) => {
       clearTimeout(this.#timer);

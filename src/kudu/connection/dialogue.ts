@@ -1,16 +1,15 @@
 import type { Duplex } from 'node:stream';
-import { Frames } from '../../net/frames.js';
-import { FRAMING, Reply } from '../bytes/frames.js';
+import { Replies } from '../bytes/frames.js';
 import type { Step } from '../calls/negotiation.js';
 
 /** Sends one step of a negotiation and reads its reply. Between steps the stream is free for another reader. */
 export function converse<Result>(stream: Duplex, node: string, step: Step<Result>): Promise<Result> {
   let stop!: () => void;
   return new Promise<Result>((resolve, reject) => {
-    const frames = new Frames(FRAMING, (bytes, start, end) => resolve(step.read(new Reply(bytes, start, end), node)));
+    const replies = new Replies((reply) => resolve(step.read(reply, node)));
     const onData = (chunk: Buffer): void => {
       try {
-        frames.push(chunk);
+        replies.push(chunk);
       } catch (error) {
         reject(error);
       }

@@ -50,7 +50,7 @@ export async function shakeHands(socket: Socket, node: string, options: Connecti
     discard: () => void secure.destroy(),
     encrypt() {
       send = (chunk, done) => socket.write(chunk, done);
-      socket.on('data', (chunk) => carrier.push(chunk)).on('end', () => carrier.push(null));
+      socket.on('data', (chunk) => carrier.push(Buffer.from(chunk))).on('end', () => carrier.push(null));
       socket.on('close', () => secure.destroy(socket.errored ?? undefined));
       if (socket.destroyed) secure.destroy();
       return secure.on('close', () => socket.destroy());
