@@ -46,7 +46,9 @@ async function makeCall(service, lab, ledger, n) {
     assert.equal(refusal?.code, n);
   } else if (kind === 1) await service.use(Lab, bump, { timeoutMs: 250 });
   else if (kind === 2) {
-    const signal = AbortSignal.timeout(20);
+    const control = new AbortController();
+    const { signal } = control;
+    setTimeout(() => control.abort(), 20);
     await bump(service.client(Lab, { signal })).catch((error) => error === signal.reason || Promise.reject(error));
   } else if (kind < 6) await write(ledger, n, (key) => lab.note(key), MAY_HAVE_RUN);
   else if (kind < 45) await bump(lab);
