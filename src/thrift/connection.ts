@@ -10,7 +10,11 @@ import type { Method } from './generated.js';
 import type { Reader } from './wire/reader.js';
 
 /** C++ servers of version 0.17 count all that a connection has carried against their 100 MB limit for one message. */
-const RETIRE_AFTER_BYTES = 64 * 1024 * 1024;
+const MOST_SENT_BYTES = 100e6;
+/** Leaves room for a lease, whose calls cannot move. */
+const RETIRE_AFTER_BYTES = 64e6;
+/** A connection that has sent no more than this is as good as a new one. */
+const FRESH_BYTES = 4e6;
 
 /** One encoded call. */
 export interface Request {
@@ -61,6 +65,11 @@ export class Connection {
 
   get failure(): MillpondError | undefined {
     return this.#link.failure;
+  }
+
+  /** The request might be refused here, but not on a new connection. */
+  isTooWornFor({ bytes }: Request): boolean {
+    return this.#sentBytes > FRESH_BYTES && this.#sentBytes + bytes.length > MOST_SENT_BYTES;
   }
 
   /** The connection must not have failed. */

@@ -69,6 +69,10 @@ class Trip implements Passenger {
   #send(loan: Loan<Connection>): void {
     const { call } = this.request;
     if (call.done) return loan.release();
+    if (loan.value.isTooWornFor(this.request)) {
+      loan.discard();
+      return this.borrow();
+    }
     this.#loan = loan;
     // A function literal here would be made in old space, and would keep the result until a full collection.
     call.onAbandon = this.#abandon.bind(this);

@@ -77,8 +77,13 @@ describeNeeding('a C++ server', missing('cpp'), () => {
   });
 
   it('takes more than 100 MB in all, which it would not on one connection', async () => {
-    const { lab } = await open(await serve({ runtime: 'cpp' }), { pool: { max: 1 } });
+    const { lab } = await open(await serve({ runtime: 'cpp', transport: 'buffered' }), {
+      transport: 'buffered',
+      pool: { max: 1 },
+    });
     const blob = Buffer.alloc(8e6);
     for (let n = 0; n < 20; n++) expect(await lab.putBlob(blob)).toBe(8e6);
+    // With the 32 MB that the last connection has carried, this one would pass the limit.
+    expect(await lab.putBlob(Buffer.alloc(80e6))).toBe(80e6);
   });
 });
