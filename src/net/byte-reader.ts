@@ -1,4 +1,5 @@
 import { MillpondError } from '../base/errors.js';
+import { isSharedRead } from './dial.js';
 
 /** A cursor over one reply that cannot leave it. */
 export class ByteReader {
@@ -35,6 +36,12 @@ export class ByteReader {
   /** A copy, so that keeping the value does not keep the whole reply. */
   copy(count: number): Buffer {
     return Buffer.from(this.bytes.subarray(this.advance(count), this.at));
+  }
+
+  /** `copy` for bytes from a socket. Those that fill most of a buffer of their own stay in place. */
+  keep(count: number): Buffer {
+    const inPlace = count * 2 > this.bytes.buffer.byteLength && !isSharedRead(this.bytes);
+    return inPlace ? this.bytes.subarray(this.advance(count), this.at) : this.copy(count);
   }
 
   protected overrun(count: number): never {

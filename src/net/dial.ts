@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns';
 import { readFile } from 'node:fs/promises';
-import { connect, isIP, type LookupFunction, type OnReadOpts, type Socket } from 'node:net';
+import { connect, isIP, type LookupFunction, type NetConnectOpts, type OnReadOpts, type Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import { parseAddress } from '../base/address.js';
 import type { TlsOptions } from './tls-options.js';
@@ -17,6 +17,11 @@ export interface DialOptions {
 }
 
 let sharedBuffer: Buffer | undefined;
+
+/** These bytes will be overwritten by the next read. */
+export function isSharedRead(bytes: Buffer): boolean {
+  return bytes.buffer === sharedBuffer?.buffer;
+}
 
 const turns = new Map<string, number>();
 
@@ -51,6 +56,15 @@ export async function readTlsFiles({ caFile, certFile, keyFile, ...options }: Tl
   return options;
 }
 
+/** `node:tls` is loaded only for those who use it. */
+async function secureConnector(tls: TlsOptions): Promise<(endpoint: NetConnectOpts) => Socket> {
+  const [options, secure] = await Promise.all([readTlsFiles(tls), import('node:tls')]);
+  return (endpoint) => {
+    const { host = 'localhost' } = endpoint as { host?: string };
+    return secure.connect({ servername: isIP(host) ? undefined : host, ...options, ...endpoint });
+  };
+}
+
 /** Resolves on the socket's event. From now on an abort destroys the socket, and its errors cannot go unhandled. */
 function reach<S extends Socket>(socket: S, event: string, signal: AbortSignal): Promise<S> {
   return new Promise((resolve, reject) => {
@@ -74,29 +88,14 @@ export async function dial(
   tls?: TlsOptions,
   { sharedReads }: DialOptions = {},
 ): Promise<Socket> {
-  const endpoint = parseAddress(address);
-  const tlsOptions = tls && (await readTlsFiles(tls));
-  const connecting: Socket = connect({
-    ...endpoint,
+  const open = tls && (await secureConnector(tls));
+  const connecting: Socket = (open ?? connect)({
+    ...parseAddress(address),
     lookup: rotatingLookup(address),
-    onread: sharedReads && !tls ? sharedReading((chunk) => connecting.emit('data', chunk)) : undefined,
+    onread: sharedReads ? sharedReading((chunk) => connecting.emit('data', chunk)) : undefined,
     autoSelectFamily: true,
     autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_AFTER_MS,
   });
-  const socket = await reach(connecting, 'connect', signal);
-  socket.setNoDelay(true).setKeepAlive(true, KEEPALIVE_AFTER_MS);
-  if (tlsOptions === undefined) return socket;
-  try {
-    const host = 'host' in endpoint ? endpoint.host : 'localhost';
-    const secure = (await import('node:tls')).connect({
-      host,
-      servername: isIP(host) ? undefined : host,
-      ...tlsOptions,
-      socket,
-    });
-    return await reach(secure, 'secureConnect', signal);
-  } catch (error) {
-    socket.destroy();
-    throw error;
-  }
+  const socket = await reach(connecting, tls ? 'secureConnect' : 'connect', signal);
+  return socket.setNoDelay(true).setKeepAlive(true, KEEPALIVE_AFTER_MS);
 }

@@ -1,8 +1,11 @@
 import { lookup } from 'node:dns';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { createServer as createTlsServer } from 'node:tls';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { dial } from '../../src/net/dial.js';
+import { certificate, missing } from '../thrift/toolchain.js';
 
 vi.mock('node:dns', () => ({ lookup: vi.fn() }));
 
@@ -13,8 +16,8 @@ function resolveTo(...addresses) {
   lookup.mockImplementation((_host, _options, done) => process.nextTick(done, null, found));
 }
 
-async function listen(host, port = 0) {
-  const server = createServer((socket) => socket.on('error', () => {}).resume()).listen(port, host);
+async function listen(host, port = 0, server = createServer((socket) => socket.on('error', () => {}).resume())) {
+  server.listen(port, host);
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   return server;
@@ -44,6 +47,20 @@ it('fails with the cause when a name is unknown', async () => {
   const unknown = new Error('no such name');
   lookup.mockImplementation((_host, _options, done) => process.nextTick(done, unknown));
   await expect(dial('absent.test:1', never)).rejects.toBe(unknown);
+});
+
+it('checks a certificate against the name, at whichever of its addresses answers', async ({ skip }) => {
+  skip(process.platform !== 'linux' || missing('openssl') !== undefined, 'needs a second loopback address and openssl');
+  const { certFile, keyFile } = await certificate();
+  const greeter = createTlsServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, (socket) =>
+    socket.on('error', () => {}).end(`hello ${socket.servername}`),
+  );
+  const { port } = (await listen('127.0.0.2', 0, greeter)).address();
+  resolveTo('127.0.0.1', '127.0.0.2');
+  const socket = await dial(`localhost:${port}`, never, { caFile: certFile }, { sharedReads: true });
+  expect(await new Promise((resolve) => socket.on('data', (chunk) => resolve(String(chunk))))).toBe('hello localhost');
+  const misnamed = dial(`other.test:${port}`, never, { caFile: certFile });
+  await expect(misnamed).rejects.toMatchObject({ code: 'ERR_TLS_CERT_ALTNAME_INVALID' });
 });
 
 it('closes the socket when a TLS handshake is given up', async () => {

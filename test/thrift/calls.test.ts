@@ -16,6 +16,12 @@ let server;
 beforeAll(async () => (server = await startServer({ name: 'shared' })));
 afterAll(() => server.kill());
 
+function socketPath() {
+  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return join(folder, 'lab.sock');
+}
+
 describe('a client', () => {
   it.each(WIRES)('gives many callers their own answers: $transport, $protocol', async (wire) => {
     const { lab, service } = await open(await serve(wire), wire);
@@ -91,6 +97,14 @@ describe('a client', () => {
       return answers.every((bytes, round) => bytes.equals(Buffer.alloc(400_000, n * 5 + round)));
     };
     expect(await Promise.all(times(10, caller))).toEqual(times(10, () => true));
+  });
+
+  it('gives binary values that later replies do not overwrite', async () => {
+    const { lab } = await open(server);
+    const sent = times(12, (n) => Buffer.alloc(n * 30_000, n));
+    const got = [];
+    for (const bytes of sent) got.push((await lab.mirror({ bytes })).bytes);
+    expect(got.map((bytes, n) => bytes.equals(sent[n]))).toEqual(sent.map(() => true));
   });
 
   it('refuses a request over maxMessageBytes, and a queue over maxQueuedBytes', async () => {
@@ -191,9 +205,7 @@ describe('a service', () => {
   });
 
   it('connects to a unix socket', async () => {
-    const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
-    const { lab } = await open(await serve({ path: join(folder, 'lab.sock') }));
+    const { lab } = await open(await serve({ path: socketPath() }));
     expect(await lab.add(1, 2)).toBe(3);
   });
 });
@@ -212,6 +224,18 @@ describeNeeding('TLS', missing('openssl'), () => {
     await secure.restart();
     await lab.note('secret');
     expect(await lab.count('secret')).toBe(1);
+  });
+
+  it('works over a unix socket, and lets the process end when idle', async () => {
+    const files = await certificate();
+    const { address } = await serve({ tls: files, path: socketPath() });
+    const printed = await runScript(`
+      import { connectThrift } from 'millpond/thrift';
+      import Lab from './test/thrift/gen-nodejs/Lab.js';
+      const tls = { caFile: '${files.certFile}' };
+      const service = await connectThrift({ nodes: '${address}', tls, pool: { min: 1 } });
+      console.log(await service.client(Lab).add(1, 2));`);
+    expect(printed).toBe('3');
   });
 
   it("presents the client's certificate, and never shows its passphrase", async () => {

@@ -15,7 +15,8 @@ export function decode(codec, method, chunks) {
     codec.settle({ resolve: keep, reject: keep, throw: keep }, method, reader),
   );
   for (const chunk of chunks) {
-    const lent = Buffer.from(chunk);
+    // With room to spare, so that it is not mistaken for a buffer that a value may keep.
+    const lent = Buffer.concat([chunk], chunk.length * 2).subarray(0, chunk.length);
     splitter.push(lent);
     lent.fill(0xaa);
   }

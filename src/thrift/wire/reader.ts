@@ -1,6 +1,5 @@
 import Int64 from 'node-int64';
 import { ByteReader } from '../../net/byte-reader.js';
-import { SHARED_READ_BYTES } from '../../net/dial.js';
 import { I64, MAX_DEPTH } from './kinds.js';
 import { type Source, Walk } from './walk.js';
 
@@ -121,10 +120,7 @@ export abstract class Reader extends ByteReader implements Source {
   }
 
   readBinary(): Buffer {
-    const count = this.readLength();
-    // Too large for the shared read buffer, and most of the buffer that it is in: a copy would free little.
-    const mayKeep = count > SHARED_READ_BYTES && count * 2 > this.bytes.buffer.byteLength;
-    return mayKeep ? this.bytes.subarray(this.advance(count), this.at) : this.copy(count);
+    return this.keep(this.readLength());
   }
 
   readUuid(): string {
