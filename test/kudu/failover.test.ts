@@ -1,4 +1,4 @@
-import { afterEach, expect, it } from 'vitest';
+import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { collect, hashed, longRows, SIMPLE, times, useCluster } from './rig.js';
@@ -51,11 +51,11 @@ describeNeeding('three masters and three tablet servers', missing, () => {
   it('fail no call when a leader freezes or steps down, and readers miss no write', { timeout: 90_000 }, async () => {
     const table = await rig.table({ ...SIMPLE, replicas: 3 });
     const [, tablet] = /\bT (\w+)/.exec(await rig.alter('list', `--tables=${table}`, '--list_tablets'));
-    const reader = await rig.connect();
+    const reader = await rig.connect({ callTimeoutMs: 3000 });
     await underInserts(table, async (kudu) => {
       const seesNextWrite = async (text) => {
         await kudu.update(table, { id: 0, text });
-        expect(await reader.get(table, 0)).toEqual({ id: 0, text });
+        expect(await reader.get(table, 0, { timeoutMs: 30_000 })).toEqual({ id: 0, text });
       };
       await seesNextWrite('at first');
       await until(() =>
@@ -67,8 +67,7 @@ describeNeeding('three masters and three tablet servers', missing, () => {
       await seesNextWrite('stepped down');
       const leader = await until(() => rig.cluster.leaderOf(table), 30_000);
       leader.freeze();
-      await kudu.update(table, { id: 0, text: 'frozen' }).finally(leader.thaw);
-      await seesNextWrite('thawed');
+      await seesNextWrite('frozen').finally(leader.thaw);
     });
   });
 
@@ -77,6 +76,18 @@ describeNeeding('three masters and three tablet servers', missing, () => {
     const table = await rig.table({ ...SIMPLE, replicas: 3 }, rows);
     const onRow = (count) => count === 1 && kill(() => rig.cluster.leaderOf(table));
     expect(await collect(rig.kudu.scan(table), onRow)).toEqual(rows);
+  });
+
+  it('go on serving known tables while no master answers', { timeout: 90_000 }, async () => {
+    const table = await rig.table({ ...SIMPLE, replicas: 3 });
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const kudu = await rig.connect();
+    await kudu.insert(table, { id: 1 });
+    for (const master of rig.cluster.masters) await kill(() => master);
+    await vi.advanceTimersByTimeAsync(10_000);
+    await kudu.insert(table, { id: 2 });
+    expect(await kudu.search(table, {})).toHaveLength(2);
   });
 
   it('are not usable through a follower alone, and the error says so', async () => {

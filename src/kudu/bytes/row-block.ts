@@ -31,6 +31,7 @@ export class RowBlock {
   key: readonly Cell[] = NO_KEY;
   readonly #dataStart: number;
   readonly #dataBytes: number;
+  #takenBytes = 0;
   readonly #stretches: Stretch[] = [];
 
   constructor(bytes: Buffer, count: number, start: number, end: number, dataStart: number, dataEnd: number) {
@@ -78,7 +79,11 @@ export class RowBlock {
 
   #locate(cell: number, length: number): number {
     const offset = this.view.getUint32(cell, true);
-    if (offset + length > this.#dataBytes) throw badReply('has a cell that lies outside it');
+    // Cells never share bytes, so a small reply cannot unfold into a large result.
+    this.#takenBytes += length;
+    if (offset + length > this.#dataBytes || this.#takenBytes > this.#dataBytes) {
+      throw badReply('has cells that lie outside it');
+    }
     return this.#dataStart + offset;
   }
 }

@@ -10,7 +10,7 @@ import type { Session, Target } from './session.js';
 
 const SCAN = methodField(TABLET_SERVER, 'Scan');
 const KEEP_ALIVE = methodField(TABLET_SERVER, 'ScannerKeepAlive');
-/** The one mode that misses no finished write, even on a replica that has just lost the lead. */
+/** The one mode that misses no finished write, even on a replica that has stepped down from the lead. */
 const READ_AT_SNAPSHOT = 2;
 const ORDERED = 2;
 /** First replies are small, because several tablets are opened ahead of the reader. */
