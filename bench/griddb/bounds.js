@@ -26,7 +26,9 @@ const BOUNDS = {
     const delays = monitorEventLoopDelay({ resolution: 1 });
     delays.enable();
     let made = 0;
-    await load({ callers: 1000, ms: 5000 }, () => assert.rejects(call(made++), { code: 'CALL_TIMEOUT' }));
+    await load({ callers: 1000, ms: 5000 }, async () =>
+      assert.equal(await call(made++).catch(({ code }) => code), 'CALL_TIMEOUT'),
+    );
     return delays.max / 1e6;
   },
 };

@@ -16,7 +16,8 @@ const END_OF_TIME_MS = 253_402_300_800_000;
 /** The most that any block size allows. The server enforces its own, lower, limits. */
 const LONGEST_STRING = 128 * 1024;
 const LONGEST_ARRAY = 65_000;
-const LARGEST_BLOB = 2 ** 30 - 1;
+/** For all of a row's blobs together, so that the row fits in a request and in a reply. */
+const MOST_BLOB_BYTES = 2 ** 30 - 1;
 const MOST_SHAPES = 1000;
 
 /** What containers with the same columns share. There are often thousands of those. */
@@ -24,6 +25,7 @@ interface Shape {
   readonly format: Format;
   readonly keyFormat: Format;
   readonly required: readonly number[];
+  readonly blobs: readonly number[];
   readonly readRows: BlockReader;
 }
 
@@ -37,6 +39,7 @@ function shapeOf({ columns, keyCount, type, signature }: Description, mode: Int6
       format,
       keyFormat: new Format(columns.slice(0, keyCount)),
       required: [...columns.keys()].filter((index) => index >= keyCount && !columns[index]?.nullable),
+      blobs: [...columns.keys()].filter((index) => columns[index]?.type === 'binary'),
       readRows: blockReader(format, type === 'collection', mode),
     };
     if (shapes.size >= MOST_SHAPES) shapes.clear();
@@ -53,7 +56,6 @@ function objection({ type, precision = 3 }: Column): ((cell: Cell) => string | f
       return (cell as string).includes('\0') && 'was given text with a NUL, at which other clients would cut it';
     };
   }
-  if (type === 'binary') return (cell) => (cell as Uint8Array).length > LARGEST_BLOB && 'takes less than 1 GiB';
   if (!type.startsWith('timestamp')) return undefined;
   const end = precision === 3 ? END_OF_TIME_MS : BigInt(END_OF_TIME_MS) * 10n ** BigInt(precision - 3);
   return (cell) => ((cell as Int64) < 0 || (cell as Int64) >= end) && 'takes a time in the years 1970 to 9999';
@@ -110,6 +112,11 @@ export class Container {
     const cells = this.layout.cells(row);
     for (const index of this.#shape.required) {
       if (cells[index] === undefined) throw this.layout.invalid(index, 'cannot be null, and must be given');
+    }
+    let blobBytes = 0;
+    for (const index of this.#shape.blobs) {
+      blobBytes += (cells[index] as Uint8Array | null | undefined)?.length ?? 0;
+      if (blobBytes > MOST_BLOB_BYTES) throw this.layout.invalid(index, "brings the row's blobs to 1 GiB or more");
     }
     return cells;
   }

@@ -39,7 +39,7 @@ export function fixedReader(code: Code, mode: Int64Mode): FixedReader {
 
 /** Reads one value of the variable part, whose size has been read. */
 function variableReader({ code, isArray, width }: Field, mode: Int64Mode): (reply: Reader, size: number) => unknown {
-  if (!isArray) return code === Code.string ? (reply, size) => reply.text(size) : (reply, size) => reply.copy(size);
+  if (!isArray) return code === Code.string ? (reply, size) => reply.text(size) : (reply, size) => reply.keep(size);
   const read = code === Code.string ? undefined : fixedReader(code, mode);
   return (reply, size) => {
     const end = reply.at + size;

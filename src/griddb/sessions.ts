@@ -27,6 +27,8 @@ export interface Witness {
 
 /** Sessions make the server skip a write that it has already run, or that a later one has overtaken. */
 export class Sessions {
+  /** For each aborted transaction whose end the server has yet to confirm: the request that ends it. */
+  readonly orphans = new Set<() => Buffer>();
   readonly #router: Router;
   readonly #client = randomBytes(16);
   readonly #spare = new WeakMap<Container, Session[]>();

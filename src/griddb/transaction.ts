@@ -12,7 +12,7 @@ import type { Parts } from './parts.js';
 import { isPassing } from './router.js';
 import { ignore, type Reader, type Request, Statement } from './wire.js';
 
-/** A transaction's statement ids may not skip, so each has a range to itself, far above all other ids. */
+/** A transaction's statement ids may not skip, so each session has a range to itself, far above all other ids. */
 const RANGE = 2 ** 32;
 const FIRST_RANGE = 2 ** 20;
 const ABORT_TIMEOUT_MS = 10_000;
@@ -42,7 +42,7 @@ export class Transaction {
     this.#loan = loan;
     this.#connection = loan.value;
     this.#errand = new Branch(call);
-    this.#nextId = (FIRST_RANGE + (session.id % FIRST_RANGE)) * RANGE;
+    this.#nextId = session.nextId ?? (FIRST_RANGE + (session.id % FIRST_RANGE)) * RANGE;
     session.commit = CommitMode.begin;
     call.onAbandon = this.#abort.bind(this);
     this.#connection.onLost = this.#lost.bind(this);
@@ -80,6 +80,8 @@ export class Transaction {
       const loan = await router.fleet.lease(call, { node, exclusive: true });
       try {
         call.sent(node);
+        // Waiting transactions may take every connection, only to block on an orphan's locks.
+        for (const orphan of sessions.orphans) loan.value.tell(orphan());
         if (loan.value.era > container.era) await catalog.confirm(call, container, loan.value);
         const session = await sessions.open(call, loan.value, container, timeoutSeconds);
         return new Transaction(parts, call, loan, container, session);
@@ -145,6 +147,8 @@ export class Transaction {
       return this.#commitAgain(error, (connection) => commit(connection, this.#call));
     }
     if (this.#released) return;
+    // Ids go on rising, or a restarted server could take the next commit for one that it has run.
+    session.nextId = id + 1;
     this.#parts.sessions.keep(container, session);
     this.#release();
   }
@@ -160,7 +164,7 @@ export class Transaction {
         ? unrepeatable(doubt, 'the server no longer knows the transaction')
         : error;
     } finally {
-      this.#closeElsewhere();
+      void this.#closeElsewhere();
     }
   }
 
@@ -174,9 +178,9 @@ export class Transaction {
     const code = cause instanceof MillpondError ? cause.code : 'LEASE_ENDED';
     this.#ending = new MillpondError(code, `the transaction was aborted: ${messageOf(cause)}`, { cause });
     this.#errand.cut(this.#ending);
-    this.#connection.tell(this.#closeRequest(this.#parts.router.nextId()));
+    this.#connection.tell(this.#closeRequest());
     this.#release(hasCode(cause, 'CALL_TIMEOUT'));
-    this.#closeElsewhere();
+    void this.#closeElsewhere();
   }
 
   #release(isSuspect = false): void {
@@ -187,32 +191,25 @@ export class Transaction {
   }
 
   /** Locks outlive sockets, so the session is closed until some connection confirms it. */
-  #closeElsewhere(): void {
-    const { router } = this.#parts;
+  async #closeElsewhere(): Promise<void> {
+    const { router, sessions } = this.#parts;
+    let call: Call<void> | undefined;
+    sessions.orphans.add(this.#closeRequest);
     try {
-      const call = router.fleet.calls.start<void>(
-        'transaction.abort',
-        this.#call.table,
-        0,
-        { timeoutMs: ABORT_TIMEOUT_MS },
-        true,
-      );
+      call = router.fleet.calls.start('transaction.abort', this.#call.table, 0, { timeoutMs: ABORT_TIMEOUT_MS }, true);
       call.promise.catch(() => {});
-      router
-        .send(call, this.container.partition, (connection) => {
-          const id = router.nextId();
-          return connection.ask(id, this.#closeRequest(id), ignore, call);
-        })
-        .then(
-          () => call.resolve(),
-          (error) => call.reject(error),
-        );
-    } catch {
-      // Too many calls wait. The server's own time-out frees the locks.
+      await router.send(call, this.container.partition, (connection) => {
+        const id = router.nextId();
+        return connection.ask(id, this.#closeRequest(id), ignore, call);
+      });
+      call.resolve();
+    } catch (error) {
+      // The server's own time-out frees the locks.
+      call?.reject(error);
     }
+    sessions.orphans.delete(this.#closeRequest);
   }
 
-  #closeRequest(id: number): Buffer {
-    return sessionRequest(Statement.closeSession, id, this.container, this.session);
-  }
+  readonly #closeRequest = (id = this.#parts.router.nextId()): Buffer =>
+    sessionRequest(Statement.closeSession, id, this.container, this.session);
 }

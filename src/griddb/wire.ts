@@ -1,7 +1,6 @@
 import { MillpondError } from '../base/errors.js';
 import { ByteReader } from '../net/byte-reader.js';
 import { ByteWriter } from '../net/byte-writer.js';
-import { SHARED_READ_BYTES } from '../net/dial.js';
 import type { Framing } from '../net/frames.js';
 import { getInt64, type Int64, setInt64 } from '../rows/int64.js';
 
@@ -191,12 +190,6 @@ export class Reader extends ByteReader {
       this.#stretchAt = at;
     }
     return this.#stretch.slice(at - this.#stretchAt, this.at - this.#stretchAt);
-  }
-
-  /** A value that is too long for one read, and fills most of the buffer that gathered it, may as well keep that. */
-  override copy(count: number): Buffer {
-    const isMost = count > SHARED_READ_BYTES && 2 * count > this.bytes.buffer.byteLength;
-    return isMost ? this.bytes.subarray(this.advance(count), this.at) : super.copy(count);
   }
 
   string(): string {

@@ -9,7 +9,7 @@ const KEEPALIVE_AFTER_MS = 30_000;
 /** Node's own 250 ms gives up on a distant server that was about to answer. */
 const NEXT_ADDRESS_AFTER_MS = 1000;
 
-export const SHARED_READ_BYTES = 256 * 1024;
+const SHARED_READ_BYTES = 256 * 1024;
 
 export interface DialOptions {
   /** Reads into one buffer for all sockets, which saves an allocation a read. A chunk is good only during its event. */

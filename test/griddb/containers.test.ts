@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { connectGridDB } from 'millpond/griddb';
+import { Container } from '../../src/griddb/container.js';
 import { all, failureOf, griddbTests } from './harness.js';
 import { byId, EDGE_ROWS, EVERY_TYPE, ITEMS, item, items, KEYLESS } from './samples.js';
 import { LOGIN } from './server.js';
@@ -211,6 +212,14 @@ real('does not take another container for one that a wiped server has lost', asy
   await other.createContainer('new@1', ITEMS);
   expect(await failureOf(grid.put('old@1', item(2)))).toMatchObject({ code: 'UNKNOWN_TABLE' });
   expect(await other.search('new@1', {})).toEqual([]);
+});
+
+it('refuses a row whose blobs are too large together', () => {
+  const columns = ['a', 'b'].map((name) => ({ name, type: 'binary', nullable: true }));
+  const container = new Container({ name: 'huge', columns, keyCount: 0, signature: 'huge' }, 0, 0, 'bigint');
+  const half = Buffer.allocUnsafe(2 ** 29);
+  expect(container.cells({ a: half, b: half.subarray(1) }).length).toBe(2);
+  expect(() => container.cells({ a: half, b: half })).toThrow('1 GiB');
 });
 
 it.each([

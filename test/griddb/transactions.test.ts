@@ -136,6 +136,22 @@ real('loses no update among concurrent transactions', async ({ grid }) => {
   expect(await grid.get('counter', 0)).toEqual({ id: 0, count: 100 });
 });
 
+real("frees a lost transaction's locks though others wait for every connection", async ({ connect, front }) => {
+  const grid = await connect({ pool: { max: 2, acquireTimeoutMs: 60_000 }, callTimeoutMs: 60_000 });
+  await grid.createContainer('hot', ITEMS);
+  await grid.put('hot', item(0));
+  const locked = gate();
+  const lost = failureOf(grid.transaction('hot', (tx) => tx.get(0).then(() => never(locked.resolve()))));
+  await locked.promise;
+  const { pair } = front.exchanges.findLast(({ statement }) => statement === 'get');
+  const others = items(5).map((row) =>
+    grid.transaction('hot', (tx) => tx.put({ ...row, id: 0 }), { timeoutMs: 20_000 }),
+  );
+  await until(() => front.count('put') === 2);
+  pair.client.resetAndDestroy();
+  await Promise.all([lost, ...others]);
+});
+
 real('applies merged puts that met a lock once it is freed', async ({ grid, front, bystander }) => {
   await grid.createContainer('locked', ITEMS);
   await grid.put('locked', item(2, 'old'));

@@ -30,6 +30,8 @@ export interface Session {
   readonly id: number;
   /** Of its transactions. The server's default is 300. */
   readonly timeoutSeconds?: number | undefined;
+  /** Where the statement ids of its next transaction begin, if it has had one. */
+  nextId?: number;
   mode: SessionMode;
   commit: CommitMode;
 }
