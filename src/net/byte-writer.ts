@@ -14,7 +14,8 @@ export function recycle(message: Buffer): void {
   if (message.length > SHARED_UP_TO_BYTES) spare = new WeakRef(message.buffer);
 }
 
-function newSlab(size: number): Buffer {
+/** At least `size` bytes of unknown content. */
+export function newSlab(size: number): Buffer {
   const used = size > SHARED_UP_TO_BYTES ? spare?.deref() : undefined;
   if (used === undefined || used.byteLength < size || used.byteLength > size * 8) return Buffer.allocUnsafeSlow(size);
   spare = undefined;

@@ -1,3 +1,5 @@
+import { newSlab } from './byte-writer.js';
+
 const NOTHING = Buffer.alloc(0);
 /** A claimed length is believed up to here, and beyond it only in proportion to what has really come. */
 const TRUSTED_BYTES = 2 * 1024 * 1024;
@@ -21,7 +23,7 @@ function primeAllocator(): void {
 /** Copies the pieces of one message into a buffer of its own, in linear time. */
 export class Gatherer {
   length = 0;
-  #bytes = NOTHING;
+  #bytes: Buffer = NOTHING;
 
   /** `expectedBytes` is the size to grow to, if it must grow. */
   add(piece: Buffer, expectedBytes: number): void {
@@ -29,7 +31,7 @@ export class Gatherer {
     if (length > LARGE_BYTES && !primed) primeAllocator();
     if (length > this.#bytes.length) {
       const believed = Math.min(expectedBytes, Math.max(TRUSTED_BYTES, length * TRUSTED_FACTOR));
-      const bytes = Buffer.allocUnsafe(Math.max(length, believed));
+      const bytes = newSlab(Math.max(length, believed));
       this.#bytes.copy(bytes, 0, 0, this.length);
       this.#bytes = bytes;
     }
