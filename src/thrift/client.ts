@@ -95,9 +95,16 @@ export class Clients {
     return Client;
   }
 
-  #invoke(client: Bound, method: Method, args: unknown[]): Promise<unknown> {
+  #invoke(client: Partial<Bound> | undefined, method: Method, args: unknown[]): Promise<unknown> {
     try {
-      const { route, binding } = client[BINDING];
+      const bound = client?.[BINDING];
+      if (bound === undefined) {
+        throw new MillpondError(
+          'INVALID_OPTION',
+          `${this.#subject}: call ${method.name} on its client, or bind it to one`,
+        );
+      }
+      const { route, binding } = bound;
       route.check?.();
       // Numbered per service, so that a call keeps its bytes on whichever connection it goes.
       const id = (this.#lastId = (this.#lastId + 1) & 0x7fff_ffff);

@@ -51,6 +51,11 @@ describe('a client', () => {
     await expect(connectThrift({ nodes: 'a:1', transport: 'frame' })).rejects.toThrow(/did you mean "framed"/);
   });
 
+  it('says what is wrong when a method is called without it', async () => {
+    const { add } = (await open(server)).lab;
+    await expect(add(1, 2)).rejects.toThrow(/call add on its client/);
+  });
+
   it('throws a declared exception as its class, and keeps the connection', async () => {
     const { lab, service } = await open(server);
     const error = await failure(lab.refuse(7));
