@@ -1,4 +1,5 @@
 import { MillpondError } from '../base/errors.js';
+import { recycle } from '../net/byte-writer.js';
 import type { Errand } from '../net/calls.js';
 import type { Cursor } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
@@ -14,7 +15,7 @@ import type { Tables } from './tables.js';
 /** Tablets that are open at once: the one being read, and those whose first batch is fetched ahead. */
 const OPEN_TABLETS = 8;
 /** A page is made of about this much of a reply, so that its rows die young. */
-const PAGE_BYTES = 128 * 1024;
+const PAGE_BYTES = 64 * 1024;
 
 /** What a user asked to read, copied but not yet checked against a table. */
 export interface Wanted {
@@ -115,7 +116,11 @@ export class TableCursor implements Cursor<Row> {
     const { decoder, floats, tablets } = this.#plan as Plan;
     const rows = block === undefined ? [] : decoder.take(block, Math.min(most, limit - this.#given), floats);
     this.#given += rows.length;
-    if (block?.left === 0) this.#block = undefined;
+    if (block?.left === 0) {
+      // Rows hold only copies of its bytes.
+      recycle(block.bytes);
+      this.#block = undefined;
+    }
     const isOver = this.#block === undefined && this.#scanners.length === 0 && this.#opened === tablets.length;
     this.finished = isOver || this.#given >= limit;
     if (this.finished && !isOver) void this.close();

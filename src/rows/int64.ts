@@ -1,5 +1,3 @@
-import { endianness } from 'node:os';
-
 /** A 64-bit integer: a number whenever that is exact, so that equal values are `===` and most cost no allocation. */
 export type Int64 = number | bigint;
 
@@ -27,15 +25,9 @@ export function getInt64(view: DataView, at: number): Int64 {
   return high * TWO_32 + view.getUint32(at, true);
 }
 
-const whole = new BigInt64Array(1);
-const halves = new DataView(whole.buffer);
-const IS_LITTLE_ENDIAN = endianness() === 'LE';
-
 /** V8 compiles this inline, and `getBigInt64` not. */
 function getBigInt(view: DataView, at: number): bigint {
-  halves.setInt32(IS_LITTLE_ENDIAN ? 0 : 4, view.getInt32(at, true), IS_LITTLE_ENDIAN);
-  halves.setInt32(IS_LITTLE_ENDIAN ? 4 : 0, view.getInt32(at + 4, true), IS_LITTLE_ENDIAN);
-  return whole[0] as bigint;
+  return BigInt.asIntN(64, (BigInt(view.getInt32(at + 4, true)) << 32n) + BigInt(view.getUint32(at, true)));
 }
 
 /** Reads an `int64` column's value in the form that the user chose. */
