@@ -50,12 +50,12 @@ describeNeeding('connections to Kudu', missing, () => {
   it('take it as routine when a server closes an idle one', async () => {
     const table = await rig.table();
     const kudu = await rig.connect();
+    await kudu.insert(table, { id: 1 });
     const events = [];
     kudu.subscribe(({ type }) => events.push(type));
-    await kudu.insert(table, { id: 1 });
     await until(() => kudu.stats().size === 0);
+    expect(new Set(events)).toEqual(new Set(['destroyed']));
     await kudu.insert(table, { id: 2 });
-    expect(new Set(events)).toEqual(new Set(['created', 'destroyed']));
   });
 
   it('name the advertised address of a tablet server that is out of reach, which addressMap cures', async () => {
@@ -70,7 +70,7 @@ describeNeeding('connections to Kudu', missing, () => {
     await mapped.createTable('far', SIMPLE);
     await proxy.close();
     lost.clear();
-    const error = await failureOf(lost.insert('far', { id: 1 }, { timeoutMs: 1500 }));
+    const error = await failureOf(lost.insert('far', { id: 1 }, { timeoutMs: 2500 }));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: false });
     expect(error.message).toContain(`advertises ${advertised} (if that cannot be reached from here, see addressMap)`);
     await mapped.insert('far', { id: 1 });

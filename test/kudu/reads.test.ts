@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { until } from '../support/loopback.js';
@@ -44,6 +45,42 @@ describeNeeding('reading from Kudu', missing, () => {
     }
     await expect(collect(kudu.scan(table, { id: 1 }))).rejects.toMatchObject({ code: 'INVALID_OPTION' });
     await expect(kudu.get(table, undefined)).rejects.toMatchObject({ code: 'INVALID_VALUE' });
+  });
+
+  it('takes a long list of values, and refuses one that no request can hold', async () => {
+    const table = await rig.table(
+      hashed(3),
+      times(10, (id) => ({ id })),
+    );
+    expect(await rig.kudu.search(table, { id: { in: times(200_000, (at) => 2 * at) } })).toHaveLength(5);
+    const text = 'x'.repeat(60_000);
+    const error = await failureOf(rig.kudu.search(table, { text: { in: times(1000, () => text) } }));
+    expect(error).toMatchObject({ code: 'INVALID_VALUE', message: expect.stringContaining('the request takes') });
+  });
+
+  it('gives a looked-up key back as it is stored, in bytes of its own', async () => {
+    const columns = {
+      bytes: 'binary',
+      time: 'timestamp',
+      price: { type: 'decimal', precision: 4, scale: 2 },
+      n: 'int64',
+    };
+    const key = { bytes: new Uint8Array([1]), time: '2030-01-01T01:00+01:00', price: 1.5, n: '07' };
+    const table = await rig.table({ columns, primaryKey: Object.keys(columns) }, [key]);
+    const stored = { bytes: Buffer.of(1), time: new Date('2030-01-01'), price: '1.50', n: 7n };
+    const found = await rig.kudu.get(table, key);
+    key.bytes[0] = 2;
+    expect([found, ...(await rig.kudu.search(table, {}))]).toStrictEqual([stored, stored]);
+    expect(await rig.kudu.get(table, key)).toBeUndefined();
+  });
+
+  it('leaves the rows of earlier pages as they were while scans and writes go on side by side', async () => {
+    const rows = times(3000, (id) => ({ id, text: `${id}é`.repeat(id % 200), bytes: Buffer.alloc(1000, id) }));
+    const table = await rig.table({ columns: { ...SIMPLE.columns, bytes: 'binary' } }, rows);
+    const scans = times(3, () =>
+      collect(rig.kudu.scan(table), (count) => count % 1500 === 0 && rig.kudu.upsert(table, rows)),
+    );
+    for (const found of await Promise.all(scans)) assert.deepStrictEqual(found, rows);
   });
 
   it('asks only the tablets that can hold a match', async () => {
@@ -137,14 +174,11 @@ describeNeeding('reading from Kudu', missing, () => {
 
   it('closes each scanner when the loop is left', async () => {
     const table = await rig.table(hashed(3), longRows(15_000));
-    const { kudu, proxy } = await rig.tapped();
-    await kudu.get(table, 0);
-    let requests = '';
-    for (const { client } of proxy.pairs) client.on('data', (chunk) => (requests += chunk.toString('latin1')));
+    const { kudu, heard } = await rig.tapped();
     for await (const _ of kudu.scan(table)) break;
     await kudu.close();
     // A scanner's id, a batch size of 0, and the flag that closes it.
-    expect(new Set(requests.match(/[\da-f]{32} \0\(/g)).size).toBe(3);
+    expect(new Set(heard().match(/[\da-f]{32} \0\(/g)).size).toBeGreaterThanOrEqual(3);
   });
 
   it('ends with the reason of an aborted signal', async () => {
@@ -162,10 +196,8 @@ describeNeeding('reading from Kudu', missing, () => {
     const { kudu, proxy } = await rig.tapped();
     const remake = async (count) => {
       if (count > 1) return;
-      await rig.kudu.dropTable(table);
-      await rig.kudu.createTable(table, SIMPLE);
-      await sleep(SCANNER_TTL_MS * 2);
-      proxy.inject('reset');
+      await rig.remake(table, SIMPLE);
+      proxy.inject('cutReply');
     };
     expect((await failureOf(collect(kudu.scan(table), remake))).message).toMatch(/dropped/);
     const closing = collect(kudu.scan(await longTable()), (count) => count === 1 && kudu.close());

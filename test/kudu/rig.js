@@ -1,5 +1,6 @@
 import { connectKudu } from 'millpond/kudu';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { until } from '../support/loopback.js';
 import { behindProxies, cli, startCluster } from './servers.js';
 
 export const SIMPLE = { columns: { id: 'int32', text: 'string' } };
@@ -31,8 +32,7 @@ export async function connect(options) {
 }
 
 /** The methods that these bytes call. Kudu leaves a connection on loopback in clear text. */
-function methodsIn(chunks) {
-  const text = Buffer.concat(chunks).toString('latin1');
+function methodsIn(text) {
   const found = text.matchAll(/kudu\.\w+\.\w+Service.(.)/gs);
   return Array.from(found, ({ 0: head, 1: length, index }) => text.substr(index + head.length, length.charCodeAt(0)));
 }
@@ -53,7 +53,16 @@ export function useCluster(options) {
       await rig.kudu.insert(name, rows);
       return name;
     },
-    /** A client behind proxies. `sent()` gives the methods, but for pings, that it has called since the last look. */
+    /** Drops a table and makes it anew. A tablet server goes on serving the old one until the master's word reaches it. */
+    async remake(name, definition) {
+      await rig.kudu.dropTable(name);
+      const { address } = rig.cluster.tabletServers[0];
+      await until(
+        async () => !(await cli('remote_replica', 'list', address, `--table_name=${name}`)).includes('RUNNING'),
+      );
+      await rig.kudu.createTable(name, definition);
+    },
+    /** A client behind proxies. Since the last look, `heard()` gives its bytes, or `sent()` its methods but for pings. */
     async tapped(own) {
       const proxied = await behindProxies(rig.cluster);
       onTestFinished(proxied.close);
@@ -65,8 +74,11 @@ export function useCluster(options) {
           client.on('data', (chunk) => chunks.push(chunk));
         };
       }
-      const sent = () => streams.flatMap((chunks) => methodsIn(chunks.splice(0))).filter((name) => name !== 'Ping');
-      return { ...proxied, proxy: proxied.serverProxies[0], sent, kudu: await connect({ ...proxied.options, ...own }) };
+      const heard = () => streams.map((chunks) => Buffer.concat(chunks.splice(0)).toString('latin1')).join('');
+      const sent = () => methodsIn(heard()).filter((name) => name !== 'Ping');
+      // With no validation, a fault meets the next call and not a ping.
+      const kudu = await connect({ ...proxied.options, pool: { validateAfterIdleMs: Infinity }, ...own });
+      return { ...proxied, proxy: proxied.serverProxies[0], heard, sent, kudu };
     },
   };
   beforeAll(async () => {

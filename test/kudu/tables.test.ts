@@ -118,7 +118,7 @@ describeNeeding("Kudu's tables", missing, () => {
       collect(kudu.scan(table), async (count) => {
         if (count > 1) return;
         await rig.alter(...change);
-        proxy.inject('reset');
+        proxy.inject('cutReply');
       });
     expect(await during('add_column', table, 'n', 'INT32')).toEqual(rows);
     expect((await failureOf(during('delete_column', table, 'text'))).message).toContain('changed or dropped');
@@ -133,8 +133,7 @@ describeNeeding("Kudu's tables", missing, () => {
       [4, async () => expect(await kudu.get(table, 1)).toBeUndefined()],
       [5, async () => expect(await kudu.search(table, {})).toEqual([])],
     ]) {
-      await rig.kudu.dropTable(table);
-      await rig.kudu.createTable(table, hashed(buckets));
+      await rig.remake(table, hashed(buckets));
       await call();
       expect(await rig.kudu.search(table, {})).toHaveLength(buckets === 3 ? 2 : 0);
     }

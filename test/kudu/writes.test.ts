@@ -81,6 +81,13 @@ describeNeeding('writing to Kudu', missing, () => {
     ]);
   });
 
+  it('fails only the row whose key is too long for the server', async () => {
+    const table = await rig.table({ columns: { id: 'string' }, hash: [{ columns: ['id'], buckets: 2 }] });
+    const lengths = [1, 20_000, 2, 70_000, 3, 4];
+    const calls = lengths.map((length) => rig.kudu.insert(table, { id: 'x'.repeat(length) }));
+    expect(await outcomes(calls)).toEqual(lengths.map((length) => (length < 10 ? 'ok' : 'INVALID_VALUE')));
+  });
+
   it('lists the failed rows of an array, writes the others, and tells the monitors', async () => {
     const table = await rig.table(hashed(3), [{ id: 2 }]);
     const kudu = await rig.connect();
@@ -121,7 +128,7 @@ describeNeeding('writing to Kudu', missing, () => {
 
   it('applies an insert once when its reply is lost', async () => {
     const table = await rig.table(SIMPLE, [{ id: 0 }]);
-    const { kudu, proxy, sent } = await rig.tapped({ pool: { validateAfterIdleMs: Infinity } });
+    const { kudu, proxy, sent } = await rig.tapped();
     await kudu.get(table, 0);
     proxy.inject('dropReplies');
     const inserts = outcomes([kudu.insert(table, { id: 1 }), kudu.insert(table, { id: 0 })]);
@@ -135,7 +142,7 @@ describeNeeding('writing to Kudu', missing, () => {
 
   it('never lets a write that was given up overwrite a later one', async () => {
     const table = await rig.table(SIMPLE, [{ id: 0 }]);
-    const { kudu, proxy } = await rig.tapped({ pool: { validateAfterIdleMs: Infinity } });
+    const { kudu, proxy } = await rig.tapped();
     await kudu.upsert(table, { id: 0 });
     const held = [];
     for (const pair of proxy.pairs) pair.up = (chunk) => held.push({ pair, chunk });
@@ -228,6 +235,16 @@ describeNeeding('writing to Kudu', missing, () => {
     await kudu.close({ timeoutMs: 100 });
     expect(await failure).toMatchObject({ code: 'POOL_CLOSED' });
     expect(kudu.stats()).toMatchObject({ size: 0, waiting: 0, queuedBytes: 0 });
+  });
+
+  it('does not sit out an outage on close', async () => {
+    const table = await rig.table();
+    const { kudu, proxy } = await rig.tapped();
+    await kudu.insert(table, { id: 1 });
+    await proxy.close();
+    const failure = failureOf(kudu.insert(table, { id: 2 }, { timeoutMs: 600_000 }));
+    await kudu.close({ timeoutMs: 600_000 });
+    expect((await failure).message).toContain(rig.cluster.tabletServers[0].address);
   });
 
   it('holds the process for a write that nobody awaits or flushes, and for nothing else', async () => {
