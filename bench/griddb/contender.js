@@ -21,7 +21,12 @@ const CONTENDERS = {
       putMany: (_, id) => grid.putMany(Object.fromEntries(names.map((name) => [name, range(id * rows, rows, object)]))),
       putRemove: (at, id) => grid.put(names[at], object(id)).then(() => grid.remove(names[at], id)),
       get: async (at, id) => Number((await grid.get(names[at], id, extra())).id),
-      search: async (at, id) => (await grid.search(names[at], { id: { gte: id, lt: id + rows } })).length,
+      search: async (at, id) =>
+        (
+          await grid.search(names[at], {
+            id: way === 'in' ? { in: range(id, rows, Number) } : { gte: id, lt: id + rows },
+          })
+        ).length,
       async query(at) {
         let count = 0;
         for await (const row of grid.query(names[at], way === 'where' ? tql`select * where id >= ${0}` : 'select *')) {
@@ -48,6 +53,7 @@ const CONTENDERS = {
       check();
       return containers[at];
     };
+    const anyOf = (id) => range(id, rows, (key) => `id = ${key}`).join(' or ');
     const count = async (at, text) => {
       let found = 0;
       for (const set = await containers[at].query(text).fetch(); set.hasNext(); ) if (set.next()[0] >= 0) found++;
@@ -60,7 +66,7 @@ const CONTENDERS = {
         store.multiPut(Object.fromEntries(names.map((name) => [name, range(id * rows, rows, array)]))),
       putRemove: (at, id) => containers[at].put(array(id)).then(() => containers[at].remove(id)),
       get: async (at, id) => (await opened(at).get(id))[0],
-      search: (at, id) => count(at, `select * where id >= ${id} and id < ${id + rows}`),
+      search: (at, id) => count(at, `select * where ${way === 'in' ? anyOf(id) : `id >= ${id} and id < ${id + rows}`}`),
       query: (at) => count(at, way === 'where' ? 'select * where id >= 0' : 'select *'),
       // A container has one transaction at a time. Every call blocks, so with no await none can interleave.
       transaction(at, id) {

@@ -52,6 +52,7 @@ const EVERYWHERE = [
   ...grown('`put` then `remove`, # callers', 'callers', 100, { call: 'putRemove' }),
   ...grown('Transactions of # puts', 'rows', 3, { call: 'transaction' }),
   ...grown('`search` for # rows', 'rows', 20, { call: 'search', stored: 10_000 }),
+  ...grown('`search` for any of # keys', 'rows', 100, { call: 'search', way: 'in', stored: 10_000, callers: 4 }),
   ...grown('`putMany` of 10 rows to each of # containers', 'containers', 100, {
     call: 'putMany',
     rows: 10,

@@ -125,13 +125,15 @@ export class GridDBClient extends Driver<Connection> {
       const captured = snapshot(where);
       // Nobody has seen the first pages, so a changed schema simply starts it again.
       return this.#parts.catalog.schemas.use(folded, call, async (container) => {
-        const { text, limit, filters, finish } = planSearch(container.layout, captured, checked);
-        if (limit === 0) return [];
-        const result = new Result(this.#parts, container, text, limit);
-        const rows = finish(await result.openWhole(call, filters));
-        while (!result.finished && !call.done && rows.length < (checked.limit ?? Infinity))
-          for (const row of finish(await result.next(call))) rows.push(row);
-        return rows;
+        const plan = planSearch(container.layout, captured, checked);
+        const pages: Row[][] = [];
+        for (const text of plan.texts) {
+          if (plan.limit() === 0) break;
+          const result = new Result(this.#parts, container, text, plan.limit());
+          pages.push(plan.finish(await result.openWhole(call, plan.filters)));
+          while (!result.finished && plan.limit() > 0) pages.push(plan.finish(await result.next(call)));
+        }
+        return pages.length === 1 ? (pages[0] as Row[]) : pages.flat();
       });
     });
   }

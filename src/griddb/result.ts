@@ -62,6 +62,8 @@ export class Result implements Cursor<Row> {
     if (mayScan && EVERY_ROW.test(this.#query.text)) return this.#scan(errand, FROM_THE_START);
     return this.#run(errand, { pageRows }).catch((error) => {
       if (faultOf(error) !== Fault.outOfMemory) throw error;
+      // It may be the rows of the page that are too large, not the result.
+      if (pageRows !== undefined && pageRows > 1) return this.#open(errand, (this.#pageRows = 1), false);
       return this.#scan(errand, FROM_THE_START).catch((other) =>
         Promise.reject(faultOf(other) === Fault.notResumable ? error : other),
       );

@@ -10,6 +10,10 @@ import { columnText, literal } from './tql.js';
 
 const OPERATORS: Record<Comparison, string> = { eq: '=', gt: '>', gte: '>=', lt: '<', lte: '<=' };
 
+const KEYS_PER_QUERY = 50;
+/** The server tries each value on each row, so a longer list for another column is quicker to look up here. */
+const LONGEST_LIST = 1000;
+
 /** A balanced tree, because the server recurses as deep as the expression goes. */
 function anyOf(tests: readonly string[], from = 0, to: number = tests.length): string {
   if (to - from <= 1) return tests[from] ?? literal(false);
@@ -40,9 +44,10 @@ function conditionText(layout: Layout, condition: Condition): string {
 }
 
 /** TQL cannot test a blob at all, not even for null, and cannot say which of two texts is greater. */
-function isBeyondTql(layout: Layout, { index, test }: Condition): boolean {
-  const { type } = layout.columns[index] as Column;
-  return type === 'binary' || (type === 'string' && /^[gl]t/.test(test));
+function isBeyondTql(layout: Layout, condition: Condition): boolean {
+  const { type } = layout.columns[condition.index] as Column;
+  if ('cells' in condition && condition.cells.length > LONGEST_LIST) return true;
+  return type === 'binary' || (type === 'string' && /^[gl]t/.test(condition.test));
 }
 
 /** Text sorts by its UTF-8. */
@@ -51,41 +56,61 @@ function bytesOf(value: unknown): Uint8Array {
 }
 
 function rowTest(layout: Layout, condition: Condition): (row: Row) => boolean {
-  const { name } = layout.columns[condition.index] as Column;
+  const { name, type } = layout.columns[condition.index] as Column;
   if ('cell' in condition) {
     const operand = bytesOf(condition.cell);
     return (row) => row[name] !== null && passes(condition.test, Buffer.compare(bytesOf(row[name]), operand));
   }
   if (!('cells' in condition)) return (row) => (row[name] === null) === (condition.test === 'null');
-  const textOf = (bytes: unknown): string => Buffer.from(bytes as Uint8Array).toString('latin1');
-  const wanted = new Set(condition.cells.map(textOf));
-  return (row) => row[name] !== null && wanted.has(textOf(row[name]));
+  const keyOf = (cell: Cell): Cell => (type === 'binary' ? Buffer.from(cell as Uint8Array).toString('latin1') : cell);
+  const cellOf = (value: unknown): Cell => (type === 'string' ? (value as Cell) : layout.cell(condition.index, value));
+  const wanted = new Set(condition.cells.map(keyOf));
+  return (row) => row[name] !== null && wanted.has(keyOf(cellOf(row[name])));
 }
 
-/** A `search` as a query, and what remains to be done to its rows. */
+/** A `search` as queries, and what remains to be done to their rows. */
 export interface Search {
-  readonly text: string;
-  readonly limit: number;
+  /** No row is found by two of them. */
+  readonly texts: readonly string[];
   /** Rows are yet to be dropped here, so they are best read a page at a time. */
   readonly filters: boolean;
-  readonly finish: (rows: Row[]) => Row[];
+  /** The limit for the next query; 0 once enough rows have been found. */
+  limit(): number;
+  finish(rows: Row[]): Row[];
+}
+
+/** The server takes time by the square of a list's length, so a long list of keys is asked for in parts. */
+function keyLists(layout: Layout, cells: Cell[]): string[] {
+  const keys = [...new Set(cells)];
+  return Array.from({ length: Math.ceil(keys.length / KEYS_PER_QUERY) }, (_, part) =>
+    conditionText(layout, {
+      index: 0,
+      test: 'in',
+      cells: keys.slice(part * KEYS_PER_QUERY, (part + 1) * KEYS_PER_QUERY),
+    }),
+  );
 }
 
 export function planSearch(layout: Layout, where: unknown, { columns, limit = Infinity }: ReadOptions): Search {
-  const conditions = conditionsOf(layout, where);
-  const ours = conditions.filter((one) => isBeyondTql(layout, one)).map((one) => rowTest(layout, one));
-  const tests = conditions.filter((one) => !isBeyondTql(layout, one)).map((one) => conditionText(layout, one));
-  const text = tests.length === 0 ? 'select *' : `select * where ${tests.join(' AND ')}`;
+  const ours: ((row: Row) => boolean)[] = [];
+  const tests: string[] = [];
+  let lists: string[] | undefined;
+  for (const one of conditionsOf(layout, where)) {
+    if ('cells' in one && one.index === 0 && layout.keyCount === 1) lists = keyLists(layout, one.cells);
+    else if (isBeyondTql(layout, one)) ours.push(rowTest(layout, one));
+    else tests.push(conditionText(layout, one));
+  }
+  const textOf = (all: string[]): string => (all.length === 0 ? 'select *' : `select * where ${all.join(' AND ')}`);
   const pick = picker(layout, columns);
-  if (ours.length === 0) return { text, limit, filters: false, finish: pick };
-  const matches = (row: Row): boolean => ours.every((test) => test(row));
+  const filters = ours.length > 0;
   let left = limit;
   return {
-    text,
-    limit: limit === 0 ? 0 : Infinity,
-    filters: true,
+    texts: lists?.map((list) => textOf([list, ...tests])) ?? [textOf(tests)],
+    filters,
+    limit: () => (filters && left > 0 ? Infinity : left),
     finish(rows) {
-      const kept = rows.filter(matches).slice(0, left);
+      const kept = filters ? rows.filter((row) => ours.every((test) => test(row))) : rows;
+      if (kept.length > left) kept.length = left;
       left -= kept.length;
       return pick(kept);
     },

@@ -1,6 +1,7 @@
 import type { CallOptions } from '../base/options.js';
 import type { Int64Mode } from '../rows/int64.js';
 import { checkReadOptions, type ReadOptions } from '../rows/read-options.js';
+import { snapshot } from '../rows/snapshot.js';
 import type { RowStream } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
 import { readExists } from './messages/containers.js';
@@ -82,8 +83,14 @@ export class TransactionCalls {
   search(where: unknown, options: ReadOptions = {}): Promise<Row[]> {
     const { layout } = this.#transaction.container;
     return this.#transaction.enqueue('search', options, () => {
-      const { text, limit, finish } = planSearch(layout, where, checkReadOptions(options));
-      return async () => (limit === 0 ? [] : finish(await this.#run({ text, limit, ...LOCKING })));
+      const plan = planSearch(layout, snapshot(where), checkReadOptions(options));
+      return async () => {
+        const pages: Row[][] = [];
+        for (const text of plan.texts) {
+          if (plan.limit() > 0) pages.push(plan.finish(await this.#run({ text, limit: plan.limit(), ...LOCKING })));
+        }
+        return pages.flat();
+      };
     });
   }
 

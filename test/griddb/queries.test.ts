@@ -44,6 +44,7 @@ function searchesEveryType(asKey) {
         ),
         [{ gt: ladder[0], lte: ladder[1] }, [1]],
         [{ in: ladder.slice(1) }, ids.slice(1)],
+        [{ in: Array(1001).fill(ladder[1]) }, [1]],
         [{ in: [] }, []],
         [null, nulls],
         [{ not: null }, ids],
@@ -79,7 +80,25 @@ real('searches for any of 10,000 values', async ({ grid }) => {
   for (const column of ['id', 'text']) {
     const where = { [column]: { in: wanted.map((row) => row[column]) } };
     expect(byId(await grid.search('listed', where))).toEqual(items(50, 9950));
+    expect(await grid.search('listed', where, { limit: 7 })).toHaveLength(7);
+    expect(await grid.transaction('listed', (tx) => tx.search(where))).toHaveLength(50);
   }
+});
+
+real('searches and streams more than the server has memory to send at once', async ({ connect, server }) => {
+  const grid = await connect({ nodes: [server.address] });
+  const perColumn = (value) => Object.fromEntries(['a', 'b', 'c', 'd', 'e', 'f'].map((name) => [name, value]));
+  await grid.createContainer('bulky', { columns: { id: 'int32', ...perColumn('string') } });
+  const texts = perColumn('x'.repeat(30_000));
+  await grid.put(
+    'bulky',
+    items(900).map(({ id }) => ({ id, ...texts })),
+  );
+  expect(await grid.search('bulky', { id: { gte: 10 } }, { columns: ['id'] })).toHaveLength(890);
+  let next = 900;
+  for await (const { id } of grid.query('bulky', 'select * order by id desc')) expect(id).toBe(--next);
+  expect(next).toBe(0);
+  await grid.dropContainer('bulky');
 });
 
 const AWKWARD = [
