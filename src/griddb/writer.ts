@@ -88,9 +88,14 @@ class Puts {
   async #once(connection: Connection, put: (connection: Connection) => Promise<unknown>): Promise<void> {
     const lane = this.#lane;
     const { sessions, container } = lane;
-    if (this.#doubt === undefined)
-      lane.witness = await sessions.witness(this.#batch, connection, container, lane.witness);
-    else await sessions.testify(this.#batch, connection, container, lane.witness as Witness, this.#doubt);
+    try {
+      if (this.#doubt === undefined)
+        lane.witness = await sessions.witness(this.#batch, connection, container, lane.witness);
+      else await sessions.testify(this.#batch, connection, container, lane.witness as Witness, this.#doubt);
+    } catch (error) {
+      // No row was in that request.
+      throw blamesRow(error) ? new MillpondError('SERVER_ERROR', messageOf(error), { cause: error }) : error;
+    }
     await put(connection).catch((error) => {
       if (error instanceof MillpondError && error.mayHaveRun) this.#doubt ??= error;
       throw error;

@@ -20,7 +20,8 @@ export interface Cursor<Row> {
   close(call: Errand): Promise<void>;
 }
 
-const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
+/** In every result `value` comes first: V8 then knows the shape, and does not look for a `then` on it. */
+const END: IteratorReturnResult<undefined> = { value: undefined, done: true };
 
 /** Yields rows from a page without the cost of a generator. */
 class RowIterator<Row> implements AsyncIterableIterator<Row> {
@@ -41,7 +42,7 @@ class RowIterator<Row> implements AsyncIterableIterator<Row> {
 
   next(): Promise<IteratorResult<Row, undefined>> {
     if (this.#at < this.#page.length && !this.#signal?.aborted) {
-      return Promise.resolve({ done: false, value: this.#page[this.#at++] as Row });
+      return Promise.resolve({ value: this.#page[this.#at++] as Row, done: false });
     }
     return (this.#turning ??= this.#turn()).then((more) => (more ? this.next() : END));
   }

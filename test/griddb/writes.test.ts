@@ -40,6 +40,13 @@ for (const [kind, definition] of Object.entries({ keyed: ITEMS, keyless: KEYLESS
   });
 }
 
+recorded('blames no row when the server refuses to open a session', async ({ grid, front }) => {
+  await grid.createContainer('sessionless', KEYLESS);
+  void front.intercept('query', ({ answer }) => answer(failure(1, 1043)));
+  expect(await failureOf(grid.put('sessionless', items(4)))).toMatchObject({ code: 'SERVER_ERROR', mayHaveRun: false });
+  expect(front.count('put')).toBe(0);
+});
+
 recorded('lists the rows of an array that failed, and writes the others', async ({ grid }) => {
   for (const name of ['left', 'right']) await grid.createContainer(name, ITEMS);
   const summary = ({ code, failures }) => [
