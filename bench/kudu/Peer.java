@@ -160,7 +160,7 @@ public class Peer {
         pool = new ArrayBlockingQueue<>(10);
         if (op.endsWith("Opening")) for (int i = 0; i < 10; i++) pool.add(connect());
         for (int i = op.equals("byHand") ? 1 : number("callers"); i > 0; i--) steps.add(step());
-        round(threads, steps, number("peerWarmUpMs"));
+        round(threads, steps, number("warmUpMs"));
       }
       long began = System.nanoTime(), cpu = system.getProcessCpuTime();
       long count = round(threads, steps, number("ms"));

@@ -35,7 +35,7 @@ async function prepare(work) {
       expect(count);
     },
   };
-  await load({ ...work, ms: 700 }, steps[work.op]);
+  await load({ ...work, ms: work.warmUpMs / 2 }, steps[work.op]);
   return { step: steps[work.op], rows: ['bulk', 'pages', 'rows'].includes(work.op) ? work.rows : 1 };
 }
 

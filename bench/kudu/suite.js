@@ -1,10 +1,10 @@
 // millpond against Kudu's own Java client, on one master and one tablet server, in alternating rounds.
 //
 // Tables have an int64 key, then text and double columns in turn, in four hash buckets (one, where there are many
-// tables). Keys are random. Figures are rows per second. The Java client is warmed up first, has a thread and a session
-// for each caller, reuses its row object, and reads every value. It keeps its defaults, so it reads without a snapshot
-// and cannot resume a scan; millpond keeps its own, and does both. Look-ups are over a table of a million rows.
-// The server holds rows in memory, as it does recent ones, unless a title says "from disk".
+// tables). Keys are random. Figures are rows per second. Both sides are warmed up first, the Java client for twice as
+// long. It has a thread and a session for each caller, reuses its row object, and reads every value. It keeps its
+// defaults, so it reads without a snapshot and cannot resume a scan; millpond keeps its own, and does both. Look-ups are
+// over a million rows. The server holds rows in memory, as it does recent ones, unless a title says "from disk".
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectKudu } from 'millpond/kudu';
@@ -51,7 +51,7 @@ function elsewhere(times) {
   const wide = { columns: 29 * times, set: 29 * times, rows: 30_000 / times, keys: 2000, batch: 1000 / times };
   const foreign = { text: 'größer ☃ 日本語', repeat: times, rows: 100_000 };
   const big = { text: 'x', repeat: 6000 * times, rows: 4000 / times, batch: 500 / times };
-  const many = { tables: 100 * times, keys: 20, rows: 20, filled: true, callers: 100 };
+  const many = { tables: 100 * times, keys: 20, rows: 20, filled: true, callers: 100, warmUpMs: 4000 };
   const crowd = 10 * times;
   return {
     [`Upsert, ${wide.set} columns`]: { op: 'bulk', ...wide },
@@ -62,9 +62,13 @@ function elsewhere(times) {
     [`Upsert, values of ${6 * times} kB`]: { op: 'bulk', ...big },
     [`Scan, values of ${6 * times} kB`]: { op: 'pages', filled: true, ...big },
     [`Look-up over TLS, ${crowd} callers`]: { op: 'get', ...LOADED, tls: true, callers: crowd },
-    [`Upsert, a signal each, ${10 * crowd} callers`]: { op: 'upsert', signal: true, callers: 10 * crowd },
+    [`Upsert, a signal each, ${(10 * crowd).toLocaleString('en')} callers`]: {
+      op: 'upsert',
+      signal: true,
+      callers: 10 * crowd,
+    },
     [`Search by key, ${crowd} callers`]: { op: 'search', peerOp: 'get', ...LOADED, callers: crowd },
-    [`Upsert over ${many.tables} tables, 100 callers`]: { op: 'upsert', ...many },
+    [`Upsert over ${many.tables.toLocaleString('en')} tables, 100 callers`]: { op: 'upsert', ...many },
   };
 }
 
@@ -119,10 +123,10 @@ export default async function suite() {
       millpond: node(new URL('contender.js', import.meta.url), cluster.addresses),
       'Java client': [...java, cluster.addresses],
     };
-    const run = async (cases, { peerWarmUpMs, ...options }, prepare) => {
+    const run = async (cases, { warmUpMs, ...options }, prepare) => {
       for (const [title, { goal = 1, ...own }] of Object.entries(cases)) {
         if (!selected(title)) continue;
-        const work = { ...USUAL, table: 'scratch', peerWarmUpMs, ...own };
+        const work = { ...USUAL, table: 'scratch', warmUpMs, ...own };
         await createTables(kudu, work, await kudu.listTables());
         await prepare?.();
         await compare({ title, goal, contenders, work, warmUpRounds: 1, ...options });
@@ -130,9 +134,9 @@ export default async function suite() {
         await Promise.all(scratch.map((name) => kudu.dropTable(name)));
       }
     };
-    const brief = { peerWarmUpMs: 2000, roundMs: 150 };
+    const brief = { warmUpMs: 2000, roundMs: 150 };
     printHeader();
-    await run(GOALS, { peerWarmUpMs: 5000 });
+    await run(GOALS, { warmUpMs: 4000 });
     await run({ ...elsewhere(1), ...elsewhere(10) }, brief);
     await run(FROM_DISK, brief, () => flush(cluster.tabletServers[0]));
     if (selected('Streaming ten million rows')) await streamTenMillion(kudu, cluster.addresses);
