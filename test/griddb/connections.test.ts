@@ -1,14 +1,18 @@
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { readFileSync } from 'node:fs';
+import { createConnection, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createServer as createTlsServer } from 'node:tls';
 import { inspect } from 'node:util';
 import { connectGridDB } from 'millpond/griddb';
 import { expect, it, onTestFinished } from 'vitest';
 import { freePort, until } from '../support/loopback.js';
 import { runScript } from '../support/script.js';
+import { certificate, missing as missingTool } from '../thrift/toolchain.js';
 import { failureOf, griddbTests } from './harness.js';
 import { ITEMS, item, items } from './samples.js';
-import { LOGIN } from './server.js';
+import { LOGIN, missing } from './server.js';
 import { failure } from './stand-in.js';
 
 const CONNECTION_LIMIT = 30;
@@ -155,6 +159,23 @@ recorded('keeps the process alive for a call, and not when idle', async ({ front
     grid.get('absent', 1).catch((error) => console.log(error.code));`;
   expect(await runScript(source)).toBe('UNKNOWN_TABLE');
 });
+
+real(
+  'works through a proxy that ends TLS',
+  async ({ connect, server }) => {
+    const { certFile, keyFile } = await certificate();
+    const proxy = createTlsServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, (outer) =>
+      pipeline(outer, createConnection(server.port, '127.0.0.1'), outer, () => {}),
+    );
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void proxy.close());
+    const grid = await connect({ nodes: [`127.0.0.1:${proxy.address().port}`], tls: { caFile: certFile } });
+    await grid.createContainer('secure', ITEMS);
+    await grid.put('secure', items(20_000));
+    expect(await grid.search('secure', { id: { gte: 0 } })).toEqual(items(20_000));
+  },
+  missing ?? missingTool('openssl'),
+);
 
 real('gives each of 20,000 concurrent callers its own reply', async ({ connect, server }) => {
   const grid = await connect({ nodes: [server.address], pool: { acquireTimeoutMs: 30_000 } });
