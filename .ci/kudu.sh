@@ -1,5 +1,5 @@
 # Fetches the test binary that Kudu's makers publish, and their Java client, which checks our rows and is the benchmark's peer.
-need_packages maven default-jdk-headless unzip
+need_packages maven default-jdk-headless openssl unzip
 
 kudu_version=1.18.1
 kudu_sha256=0185716d1ae755f8aae09a049e9271c5f7d24ae432a8d9b7cddfb620c17903ff
