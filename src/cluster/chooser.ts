@@ -9,13 +9,14 @@ const TOLERANCE = 2;
 /** A slow node that has been passed over for this long, and this many callers, is measured again. */
 const RETRY_AFTER_MS = 1000;
 const RETRY_AFTER_CALLERS = 500;
-/** A probe is kept for a repeatable call if one was seen within this many callers. */
-const REPEATABLE_WITHIN_CALLERS = 100;
+/** Judging a node is left to a better kind of call if one was seen within this many callers. */
+const BETTER_WITHIN_CALLERS = 100;
 
 /** Sends each caller to the node likely to answer soonest. */
 export class Chooser<T> {
   #served = 0;
   #repeatableAt = -Infinity;
+  #answerableAt = -Infinity;
 
   take(members: readonly Member<T>[], request: Request, since: number | undefined): Loan<T> | undefined {
     let anyReady = false;
@@ -26,7 +27,9 @@ export class Chooser<T> {
     }
     if (!anyReady) return undefined;
     if (request.repeatable) this.#repeatableAt = this.#served;
-    const mayProbe = request.repeatable || this.#served - this.#repeatableAt > REPEATABLE_WITHIN_CALLERS;
+    if (!request.oneway) this.#answerableAt = this.#served;
+    const mayProbe =
+      request.repeatable || (this.#tells(request) && this.#served - this.#repeatableAt > BETTER_WITHIN_CALLERS);
     const time = now();
     let fastest = Infinity;
     for (const member of members) if (!member.health.aside) fastest = Math.min(fastest, this.#latency(member, time));
@@ -61,12 +64,19 @@ export class Chooser<T> {
   #lend(member: Member<T>, request: Request, since: number | undefined, time: number): Loan<T> | undefined {
     const { pool, health } = member;
     const wasFree = pool.leases === 0;
+    const tells = this.#tells(request);
     const loan = pool.take(request, since);
     if (loan === undefined) return undefined;
     if (wasFree) member.progressAt = time;
     member.chosenAt = ++this.#served;
-    if (health.probeDue) [health.probeDue, member.probe] = [false, loan];
+    if (!tells) member.ignored.add(loan);
+    else if (health.probeDue) [health.probeDue, member.probe] = [false, loan];
     return loan;
+  }
+
+  /** A oneway call is taken as evidence only where there is no other. */
+  #tells({ oneway }: Request): boolean {
+    return !oneway || this.#served - this.#answerableAt > BETTER_WITHIN_CALLERS;
   }
 
   /** A node that sits on its leases is at least as slow as its silence is long. */

@@ -28,6 +28,8 @@ export class Member<T> implements Parent<T> {
   chosenAt = 0;
   /** The lease that is probing it. */
   probe: Loan<T> | undefined;
+  /** Leases whose end says nothing about it. */
+  readonly ignored = new Set<Loan<T>>();
   /** Ends the cluster's watch on its pool. */
   unwatch: (() => void) | undefined;
   readonly #circle: Circle<T>;
@@ -87,7 +89,7 @@ export class Member<T> implements Parent<T> {
   }
 
   returned(loan: Loan<T>, ending: Ending, heldMs: number): void {
-    if (!loan.timed || !this.timesLeases) return;
+    if ((this.ignored.size > 0 && this.ignored.delete(loan)) || !loan.timed || !this.timesLeases) return;
     const { health } = this;
     if (ending === 'release') {
       this.progressAt = loan.since + heldMs;

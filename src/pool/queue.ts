@@ -7,6 +7,8 @@ export interface Request extends AcquireOptions {
   node?: string | undefined;
   /** The caller can repeat its work, so it may be used to probe a node. */
   repeatable?: boolean | undefined;
+  /** Its work gets no answer, so it seems to succeed on a frozen node too. */
+  oneway?: boolean | undefined;
   stack?: Error | undefined;
 }
 

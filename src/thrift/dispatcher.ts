@@ -11,8 +11,9 @@ const LEAST_RESERVE = 10;
 const FIRST_PAUSE_MS = 5;
 const LONGEST_PAUSE_MS = 250;
 
-const ONCE = { repeatable: false };
-const REPEATABLE = { repeatable: true };
+const ONCE = { repeatable: false, oneway: false };
+const REPEATABLE = { repeatable: true, oneway: false };
+const ONEWAY = { repeatable: false, oneway: true };
 
 /** Takes requests to a server. */
 export interface Route {
@@ -36,10 +37,10 @@ class Trip implements Passenger {
   }
 
   borrow(): void {
-    const { call, idempotent } = this.request;
+    const { call, method, idempotent } = this.request;
     this.#dispatcher.fleet.borrow(
       call,
-      idempotent ? REPEATABLE : ONCE,
+      method.oneway ? ONEWAY : idempotent ? REPEATABLE : ONCE,
       (loan) => this.#send(loan),
       (error) => call.reject(error),
     );

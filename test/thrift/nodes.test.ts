@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { connectThrift } from '../../src/thrift/index.js';
 import { freePort, until } from '../support/loopback.js';
@@ -88,6 +89,21 @@ describe('several nodes', () => {
     await load.served('a');
     await load.stop();
     expect(events).toContainEqual({ type: 'restored', pool: 'thrift', node: servers[0].address });
+  });
+
+  it('do not take a frozen one back because it swallows oneway calls', async () => {
+    const servers = await serveAll('a', 'b');
+    const { lab, events } = await open(servers, { callTimeoutMs: 1000 });
+    const happened = (wanted) => events.some(({ type, node }) => type === wanted && node === servers[0].address);
+    const load = keepCalling(50, () => lab.whoami());
+    await load.served('a', 'b');
+    servers[0].freeze();
+    await until(() => happened('setAside'));
+    await load.stop();
+    await lab.whoami().catch(() => {});
+    // Past the longest rest between probes.
+    for (let n = 0; n < 50; n++) await Promise.all([lab.note('key'), sleep(50)]);
+    expect(happened('restored')).toBe(false);
   });
 
   it('are not set aside for exceptions, aborts or work that throws', async () => {
