@@ -52,7 +52,7 @@ const EVERYWHERE = [
   ...grown('`put` then `remove`, # callers', 'callers', 100, { call: 'putRemove' }),
   ...grown('Transactions of # puts', 'rows', 3, { call: 'transaction' }),
   ...grown('`search` for # rows', 'rows', 20, { call: 'search', stored: 10_000 }),
-  ...grown('`search` for any of # keys', 'rows', 100, { call: 'search', way: 'in', stored: 10_000, callers: 4 }),
+  ...grown('`search` for any of # keys', 'rows', 20, { call: 'search', way: 'in', stored: 10_000, callers: 4 }),
   ...grown('`putMany` of 10 rows to each of # containers', 'containers', 100, {
     call: 'putMany',
     rows: 10,
@@ -96,7 +96,7 @@ async function bound(server, name, options, ...args) {
   const settings = JSON.stringify({ ...server.options, ...options });
   const [command, ...rest] = server.inside(node(new URL('bounds.js', import.meta.url), name, settings, ...args));
   const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'inherit', 'ipc'] });
-  child.once('message', () => child.send(server.freeze()));
+  child.once('message', () => server.freeze().then(() => child.send('frozen')));
   const output = (await child.stdout.toArray()).join('');
   server.thaw();
   if (output === '') throw new Error(`measuring ${name} failed`);

@@ -44,15 +44,22 @@ export class Catalog {
 
   /** Runs `work` on a connection to the container's owner, with retries. */
   send<R>(errand: Errand, container: Container, work: (connection: Connection) => Promise<R>): Promise<R> {
-    return this.#router.send(errand, container.partition, (connection) =>
-      connection.era <= container.era
-        ? work(connection)
-        : this.confirm(errand, container, connection).then(() => work(connection)),
-    );
+    return this.#router.send(errand, container.partition, (connection) => this.on(errand, container, connection, work));
+  }
+
+  /** Runs `work` once the container is known to be the same on this connection's server. */
+  on<R>(
+    errand: Errand,
+    container: Container,
+    connection: Connection,
+    work: (connection: Connection) => Promise<R>,
+  ): Promise<R> {
+    if (connection.era <= container.era) return work(connection);
+    return this.#confirm(errand, container, connection).then(() => work(connection));
   }
 
   /** Statements name a container only by a number, which a server that lost its data gives to another. */
-  async confirm(errand: Errand, container: Container, connection: Connection): Promise<void> {
+  async #confirm(errand: Errand, container: Container, connection: Connection): Promise<void> {
     const { name } = container.description;
     const place = { name: parseName(name), partition: container.partition, database: connection.database };
     const routes = await this.#router.routes(errand);

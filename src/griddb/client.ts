@@ -14,7 +14,7 @@ import type { Connection } from './connection.js';
 import type { Container } from './container.js';
 import { queryCursor, Result } from './result.js';
 import { checkContainer } from './definition.js';
-import { NO_SESSION, rowsRequest } from './messages/rows.js';
+import { Get } from './get.js';
 import { foldName, parseName } from './names.js';
 import type { GridDBSettings } from './options.js';
 import type { Parts } from './parts.js';
@@ -24,7 +24,6 @@ import { Sessions } from './sessions.js';
 import { Transaction } from './transaction.js';
 import { TransactionCalls } from './transaction-calls.js';
 import type { ContainerDescription } from './types.js';
-import { Statement } from './wire.js';
 import { type Op, writeStore } from './writer.js';
 
 const QUERY_KEYS = ['signal', 'timeoutMs'];
@@ -105,18 +104,14 @@ export class GridDBClient extends Driver<Connection> {
   }
 
   get(name: string, key: unknown, options?: CallOptions): Promise<Row | undefined> {
-    const { router, catalog } = this.#parts;
-    return this.#run('get', name, options, (folded, call) => {
-      const captured = typeof key === 'object' ? snapshot(key) : key;
-      return catalog.schemas.use(folded, call, (container) => {
-        const block = container.key(captured);
-        return catalog.send(call, container, (connection) => {
-          const id = router.nextId();
-          const request = rowsRequest(Statement.getRow, id, container, NO_SESSION, block);
-          return connection.ask(id, request, container.readRow, call);
-        });
-      });
-    });
+    try {
+      const [folded, captured] = [foldName(name), typeof key === 'object' ? snapshot(key) : key];
+      const call = this.#calls.start<Row | undefined>('get', folded, 0, options);
+      new Get(this.#parts, call, folded, captured).run();
+      return call.promise;
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   search(name: string, where: unknown, options: ReadOptions = {}): Promise<Row[]> {

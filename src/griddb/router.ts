@@ -71,10 +71,10 @@ export class Router {
     let attempts = 0;
     let last: unknown;
     const next = (): Promise<R> => {
-      const node = this.#routes?.owners[partition];
       // One lost socket says nothing about who owns what.
-      const isTrusted = attempts++ === 0 ? !this.#isAiling(node) : attempts === 2 && hasCode(last, 'CONNECTION_LOST');
-      return node !== undefined && isTrusted ? attempt(node) : this.#reroute(errand, partition).then(attempt);
+      const isTrusted = attempts++ === 0 || (attempts === 2 && hasCode(last, 'CONNECTION_LOST'));
+      const node = isTrusted ? this.trustedOwner(partition) : undefined;
+      return node !== undefined ? attempt(node) : this.#reroute(errand, partition).then(attempt);
     };
     return this.fleet.retry(errand, next, (error) => isPassing((last = error)));
   }
@@ -84,8 +84,10 @@ export class Router {
     return this.persist(errand, partition, (node) => this.fleet.on(errand, node, work));
   }
 
-  #isAiling(node: string | undefined): boolean {
-    return node !== undefined && this.fleet.cluster.isAiling(node);
+  /** The partition's owner, unless it is unknown or ailing. */
+  trustedOwner(partition: number): string | undefined {
+    const node = this.#routes?.owners[partition];
+    return node === undefined || this.fleet.cluster.isAiling(node) ? undefined : node;
   }
 
   async #reroute(errand: Errand, partition: number): Promise<string> {

@@ -82,8 +82,9 @@ export class Transaction {
         call.sent(node);
         // Waiting transactions may take every connection, only to block on an orphan's locks.
         for (const orphan of sessions.orphans) loan.value.tell(orphan());
-        if (loan.value.era > container.era) await catalog.confirm(call, container, loan.value);
-        const session = await sessions.open(call, loan.value, container, timeoutSeconds);
+        const session = await catalog.on(call, container, loan.value, (connection) =>
+          sessions.open(call, connection, container, timeoutSeconds),
+        );
         return new Transaction(parts, call, loan, container, session);
       } catch (error) {
         loan.recheck();

@@ -209,7 +209,7 @@ real(
     const grid = await connect({ nodes: [server.address] });
     await grid.createContainer('outage', ITEMS);
     await grid.put('outage', item(1));
-    server.freeze();
+    await server.freeze();
     const frozen = await failureOf(grid.get('outage', 1, { timeoutMs: 300 })).finally(server.thaw);
     expect(frozen.code).toBe('CALL_TIMEOUT');
     expect(await grid.get('outage', 1)).toEqual(item(1));

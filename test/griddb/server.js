@@ -4,12 +4,12 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freePort } from '../support/loopback.js';
+import { freePort, until } from '../support/loopback.js';
 
 const HOME = process.env.GRIDDB_HOME;
 const UNSHARE = ['--map-root-user', '--net'];
@@ -78,7 +78,12 @@ export async function startGridDB(settings = {}) {
       if (keeper.connected) keeper.disconnect();
       await exited;
     },
-    freeze: () => process.kill(pid, 'SIGSTOP'),
+    /** Its threads stop one by one, and the last may still answer. */
+    async freeze() {
+      process.kill(pid, 'SIGSTOP');
+      const isStopped = (thread) => readFileSync(`/proc/${pid}/task/${thread}/stat`, 'utf8').includes(') T ');
+      await until(() => readdirSync(`/proc/${pid}/task`).every(isStopped));
+    },
     thaw: () => process.kill(pid, 'SIGCONT'),
     /** While it is killed: deletes all its data. */
     wipe() {
