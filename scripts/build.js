@@ -1,11 +1,28 @@
+// Compiles `src` to `build`, a file for each file, and bundles that into `dist`: Node loads each file at a fixed cost.
 import { execSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { build } from 'rolldown';
 
-rmSync('dist', { recursive: true, force: true });
+for (const folder of ['build', 'dist']) rmSync(folder, { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
-// The live page's markup, styles and script ship as they are.
-cpSync('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });
-chmodSync('dist/cli/main.js', 0o755);
 
-const { configSchema } = await import('../dist/services/schema.js');
+const { exports, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
+const entries = [...Object.values(exports).flatMap((entry) => entry.default ?? []), bin.millpond];
+const names = entries.map((path) => /dist\/(.+)\.js/.exec(path)[1]);
+await build({
+  input: Object.fromEntries(names.map((name) => [name, `./build/${name}.js`])),
+  external: (id) => !id.startsWith('.') && !isAbsolute(id),
+  platform: 'node',
+  output: {
+    dir: 'dist',
+    chunkFileNames: 'chunks/[name].js',
+    codeSplitting: { groups: [{ name: 'core', test: /build.(base|pool|cluster).[\w-]+\.js$/ }] },
+  },
+});
+// The live page's markup, styles and script ship as they are, beside the code that reads them.
+cpSync('src/monitor/http/page', 'dist/chunks/page', { recursive: true });
+chmodSync(bin.millpond, 0o755);
+
+const { configSchema } = await import('../build/services/schema.js');
 writeFileSync('dist/schema.json', `${JSON.stringify(await configSchema(), undefined, 2)}\n`);

@@ -5,7 +5,7 @@ import { median, printHeader, printRow } from '../harness.js';
 const GOALS_MS = { millpond: 15, 'millpond/thrift': 60, 'millpond/kudu': 60, 'millpond/griddb': 60 };
 
 function importMs(entry) {
-  const source = `await import('./dist/base/spec.js'); const began = performance.now(); await import('${entry}'); console.log(performance.now() - began);`;
+  const source = `await import('./build/base/spec.js'); const began = performance.now(); await import('${entry}'); console.log(performance.now() - began);`;
   return Number(
     execFileSync(process.execPath, ['--input-type=module', '--eval', source], {
       cwd: new URL('../..', import.meta.url),

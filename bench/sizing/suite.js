@@ -1,7 +1,7 @@
 // `autoSize` with `max` 200 against fixed sizes: the controller on simulated servers, with other seeds than the tests use,
 // then a whole pool of `pg` clients on a real PostgreSQL, where 300 callers update five rows in short transactions.
 import pg from 'pg';
-import { AutoSize } from '../../dist/pool/auto-size.js';
+import { AutoSize } from '../../build/pool/auto-size.js';
 import { missing, startPostgres } from '../../test/support/postgres.js';
 import { servers, shareOfBest } from '../../test/support/simulated-server.js';
 import { figure, median, node, printHeader, printRow, race, rateOf, selected } from '../harness.js';

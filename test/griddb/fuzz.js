@@ -1,14 +1,14 @@
 // Feeds mutations of recorded real replies to the decoders, and then to a whole client. Prints how they ended.
 // It runs in a process of its own, under a cap on time and memory, and throws at an error that has no code.
-import { MillpondError } from 'millpond';
-import { connectGridDB } from 'millpond/griddb';
-import { Container } from '../../dist/griddb/container.js';
-import { readDescription, readNames } from '../../dist/griddb/messages/containers.js';
-import { readError } from '../../dist/griddb/messages/errors.js';
-import { readConnect, readLogin } from '../../dist/griddb/messages/login.js';
-import { readAnswer, readFetched } from '../../dist/griddb/messages/query.js';
-import { readMaster, readOwner } from '../../dist/griddb/messages/routing.js';
-import { Reader } from '../../dist/griddb/wire.js';
+import { MillpondError } from '../../build/base/errors.js';
+import { connectGridDB } from '../../build/griddb/index.js';
+import { Container } from '../../build/griddb/container.js';
+import { readDescription, readNames } from '../../build/griddb/messages/containers.js';
+import { readError } from '../../build/griddb/messages/errors.js';
+import { readConnect, readLogin } from '../../build/griddb/messages/login.js';
+import { readAnswer, readFetched } from '../../build/griddb/messages/query.js';
+import { readMaster, readOwner } from '../../build/griddb/messages/routing.js';
+import { Reader } from '../../build/griddb/wire.js';
 import { startProxy } from '../support/proxy.js';
 import { seeded } from '../support/random.js';
 import { EDGE_ROWS, EVERY_TYPE } from './samples.js';

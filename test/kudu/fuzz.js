@@ -1,22 +1,22 @@
 // node fuzz.js MASTERS ROUNDS: takes real replies of each kind, damages them, and decodes them as the client would.
 // Anything but a value or a coded error ends the process. It prints how many of each kind ended which way.
-import { MillpondError } from 'millpond';
-import { Replies, requestFrame } from '../../dist/kudu/bytes/frames.js';
-import { OPERATIONS, RowOperations } from '../../dist/kudu/bytes/row-operations.js';
-import { connectToMaster, listTables, listTabletServers } from '../../dist/kudu/calls/catalog.js';
-import { getTableLocations, getTabletLocation } from '../../dist/kudu/calls/locations.js';
-import { connectionContext, offer, saslPlain } from '../../dist/kudu/calls/negotiation.js';
-import { rpcRefusal } from '../../dist/kudu/calls/refusals.js';
-import { ping } from '../../dist/kudu/calls/rpc.js';
-import { openScan } from '../../dist/kudu/calls/scan.js';
-import { getTableSchema } from '../../dist/kudu/calls/schema.js';
-import { Session } from '../../dist/kudu/calls/session.js';
-import { WriteRpc } from '../../dist/kudu/calls/write.js';
-import { converse } from '../../dist/kudu/connection/dialogue.js';
-import { describe } from '../../dist/kudu/definition.js';
-import { prune } from '../../dist/kudu/pruning.js';
-import { Table } from '../../dist/kudu/table.js';
-import { dial } from '../../dist/net/dial.js';
+import { MillpondError } from '../../build/base/errors.js';
+import { Replies, requestFrame } from '../../build/kudu/bytes/frames.js';
+import { OPERATIONS, RowOperations } from '../../build/kudu/bytes/row-operations.js';
+import { connectToMaster, listTables, listTabletServers } from '../../build/kudu/calls/catalog.js';
+import { getTableLocations, getTabletLocation } from '../../build/kudu/calls/locations.js';
+import { connectionContext, offer, saslPlain } from '../../build/kudu/calls/negotiation.js';
+import { rpcRefusal } from '../../build/kudu/calls/refusals.js';
+import { ping } from '../../build/kudu/calls/rpc.js';
+import { openScan } from '../../build/kudu/calls/scan.js';
+import { getTableSchema } from '../../build/kudu/calls/schema.js';
+import { Session } from '../../build/kudu/calls/session.js';
+import { WriteRpc } from '../../build/kudu/calls/write.js';
+import { converse } from '../../build/kudu/connection/dialogue.js';
+import { describe } from '../../build/kudu/definition.js';
+import { prune } from '../../build/kudu/pruning.js';
+import { Table } from '../../build/kudu/table.js';
+import { dial } from '../../build/net/dial.js';
 import { seeded } from '../support/random.js';
 
 const [master, rounds] = [process.argv[2], Number(process.argv[3])];

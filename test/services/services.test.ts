@@ -234,7 +234,7 @@ describe('what is loaded', () => {
 
   it("uses neither import.meta nor top-level await, which Jest's CommonJS mode cannot run", async () => {
     const modules = await modulesFor(Object.keys(KEYS));
-    expect(modules.length).toBeGreaterThan(100);
+    expect(modules.map(({ path }) => path)).toEqual(expect.arrayContaining(['kudu/index.js', 'chunks/http.js']));
     expect(modules.filter(({ moduleOnly }) => moduleOnly)).toEqual([]);
   });
 });
