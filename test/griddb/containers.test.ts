@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { connectGridDB } from 'millpond/griddb';
 import { Container } from '../../src/griddb/container.js';
-import { all, failureOf, griddbTests } from './harness.js';
+import { failureOf } from '../support/common.js';
+import { all, griddbTests } from './harness.js';
 import { byId, EDGE_ROWS, EVERY_TYPE, ITEMS, item, items, KEYLESS } from './samples.js';
 import { LOGIN } from './server.js';
 import { loseReply } from './stand-in.js';

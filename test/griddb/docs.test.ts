@@ -1,9 +1,9 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openServices } from 'millpond/services';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { GRIDDB_OPTIONS } from '../../src/griddb/options.js';
+import { scratchFolder } from '../support/common.js';
 import { examplesIn, runExamples } from '../support/docs.js';
 import { griddbTests } from './harness.js';
 import { LOGIN } from './server.js';
@@ -24,8 +24,7 @@ recorded("runs the page's examples", async ({ front }) => {
 });
 
 recorded("opens the page's config file", async ({ front }) => {
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-griddb-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
   const file = join(folder, 'millpond.yaml');
   writeFileSync(file, examplesIn(PAGE, 'yaml')[0].replaceAll(/grid-\w\.example:10001/g, front.address));
   await using services = await openServices(file, { env, monitor: 'none' });

@@ -15,13 +15,6 @@ export async function all(stream) {
   return items;
 }
 
-/** The error that a promise must reject with. */
-export const failureOf = (promise) =>
-  promise.then(
-    () => expect.unreachable('it did not fail'),
-    (error) => error,
-  );
-
 /** Gives a test a client, `grid`, which reaches `port` through the stand-in `front`, and ways to make more of both. */
 async function within(port, test, extras) {
   const [clients, standIns] = [[], []];

@@ -4,7 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { PreciseDate } from 'millpond/griddb';
 import { expect } from 'vitest';
-import { failureOf, griddbTests } from './harness.js';
+import { failureOf } from '../support/common.js';
+import { griddbTests } from './harness.js';
 import { EDGE_ROWS, EVERY_TYPE, ITEMS, item, items } from './samples.js';
 import { LOGIN, missing } from './server.js';
 

@@ -1,9 +1,10 @@
 import { PreciseDate, tql } from 'millpond/griddb';
 import { expect } from 'vitest';
+import { failureOf } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { seeded } from '../support/random.js';
 import { runScript } from '../support/script.js';
-import { all, failureOf, griddbTests } from './harness.js';
+import { all, griddbTests } from './harness.js';
 import { byId, EVERY_TYPE, ITEMS, item, items } from './samples.js';
 import { LOGIN } from './server.js';
 import { loseReply } from './stand-in.js';

@@ -1,7 +1,8 @@
 // Community Edition is one node, so a cluster is played by stand-ins in front of it.
 import { expect } from 'vitest';
+import { failureOf } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
-import { failureOf, griddbTests } from './harness.js';
+import { griddbTests } from './harness.js';
 import { ITEMS, item, items } from './samples.js';
 import { failure, int32 } from './stand-in.js';
 

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
+import { failureOf } from '../support/common.js';
 import { gate } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
-import { all, failureOf, griddbTests } from './harness.js';
+import { all, griddbTests } from './harness.js';
 import { ITEMS, item, items, KEYLESS, TOO_LONG } from './samples.js';
 import { loseReply } from './stand-in.js';
 

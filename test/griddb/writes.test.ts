@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
+import { failureOf } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { seeded } from '../support/random.js';
-import { all, failureOf, griddbTests } from './harness.js';
+import { all, griddbTests } from './harness.js';
 import { byId, ITEMS, item, items, KEYLESS, TOO_LONG } from './samples.js';
 import { failure, loseReply } from './stand-in.js';
 

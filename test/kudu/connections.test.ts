@@ -7,10 +7,11 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openServices } from 'millpond/services';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { startProxy } from '../support/proxy.js';
-import { collect, connect, failureOf, hashed, longRows, SIMPLE, times, useCluster } from './rig.js';
+import { collect, connect, hashed, longRows, SIMPLE, useCluster } from './rig.js';
 import { missing, startCluster } from './servers.js';
 
 async function ownCluster(options) {

@@ -1,7 +1,8 @@
 import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
+import { times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { collect, hashed, longRows, SIMPLE, times, useCluster } from './rig.js';
+import { collect, hashed, longRows, SIMPLE, useCluster } from './rig.js';
 import { cli, missing } from './servers.js';
 
 describeNeeding('three masters and three tablet servers', missing, () => {

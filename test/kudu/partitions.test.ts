@@ -1,9 +1,10 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { times } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { seeded } from '../support/random.js';
-import { times, useCluster } from './rig.js';
+import { useCluster } from './rig.js';
 import { missing } from './servers.js';
 import { compareBy, definitionsOf, KEY_TYPES, randomWhere, rowOf } from './values.js';
 

@@ -1,21 +1,14 @@
 import { connectKudu } from 'millpond/kudu';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { behindProxies, cli, startCluster } from './servers.js';
 
 export const SIMPLE = { columns: { id: 'int32', text: 'string' } };
 export const hashed = (buckets) => ({ ...SIMPLE, hash: [{ columns: ['id'], buckets }] });
-export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 export const byId = (rows) => rows.toSorted((a, b) => a.id - b.id);
 /** Rows of a kilobyte, so that a few thousand take several replies. */
 export const longRows = (count) => times(count, (id) => ({ id, text: String(id).padEnd(1000, '.') }));
-
-/** What a promise rejects with. */
-export const failureOf = (promise) =>
-  promise.then(
-    () => Promise.reject(new Error('it did not fail')),
-    (error) => error,
-  );
 
 /** Reads a stream to its end, and waits for `onRow(count)` after each row. */
 export async function collect(stream, onRow = async () => {}) {

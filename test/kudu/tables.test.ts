@@ -1,7 +1,8 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { byId, collect, failureOf, hashed, longRows, SIMPLE, times, useCluster } from './rig.js';
+import { byId, collect, hashed, longRows, SIMPLE, useCluster } from './rig.js';
 import { missing } from './servers.js';
 
 describeNeeding("Kudu's tables", missing, () => {

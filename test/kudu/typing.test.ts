@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
+import { scratchFolder } from '../support/common.js';
 import { examplesIn } from '../support/docs.js';
 import { ROOT } from '../support/script.js';
 
@@ -46,8 +46,7 @@ export const stub: Pick<Kudu<Tables>, 'listTables'> = { listTables: async () => 
 `;
 
 it('types names, rows and where by the type parameter', () => {
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-types-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(ROOT, join(folder, 'node_modules/millpond'));
   symlinkSync(join(ROOT, 'node_modules/@types'), join(folder, 'node_modules/@types'));

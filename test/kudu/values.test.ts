@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { beforeAll, expect, it } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { seeded } from '../support/random.js';
 import { runScript } from '../support/script.js';
 import { compileJava, missingJava } from './java.js';
-import { byId, failureOf, times, useCluster } from './rig.js';
+import { byId, useCluster } from './rig.js';
 import { missing } from './servers.js';
 import { ALL_TYPES, definitionsOf, randomWhere, rowOf } from './values.js';
 

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { expect, it, onTestFinished } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { track } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { seeded } from '../support/random.js';
 import { runScript } from '../support/script.js';
-import { byId, failureOf, hashed, SIMPLE, times, useCluster } from './rig.js';
+import { byId, hashed, SIMPLE, useCluster } from './rig.js';
 import { missing } from './servers.js';
 
 const outcomes = (promises) =>

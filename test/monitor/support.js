@@ -1,11 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { format } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { createPool } from '../../src/index.js';
 import { attachMonitors } from '../../src/monitor/index.js';
 import { startServer } from '../thrift/servers.js';
+import { scratchFolder } from '../support/common.js';
 
 /** Quotes, markup, line breaks and a terminal's escape. */
 export const NASTY = 'a"b\\ <img src=x onerror="window.ran=1"></script>\nfake_metric 1\r\u2028\u001b[31m{x} %s /?#';
@@ -58,8 +58,7 @@ export function captureLog() {
 
 /** Writes files into a folder that goes when the test ends, and gives the first one's path. */
 export function saved(files) {
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);

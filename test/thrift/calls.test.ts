@@ -1,14 +1,13 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import thrift from 'thrift';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { connectThrift } from '../../src/thrift/index.js';
+import { failureOf, scratchFolder, times } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { runScript } from '../support/script.js';
-import { failure, open, proxyTo, serve, times, WIRES } from './rig.js';
+import { open, proxyTo, serve, WIRES } from './rig.js';
 import { Lab, missing, startServer, types } from './servers.js';
 import { certificate } from './toolchain.js';
 
@@ -17,8 +16,7 @@ beforeAll(async () => (server = await startServer({ name: 'shared' })));
 afterAll(() => server.kill());
 
 function socketPath() {
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
   return join(folder, 'lab.sock');
 }
 
@@ -58,7 +56,7 @@ describe('a client', () => {
 
   it('throws a declared exception as its class, and keeps the connection', async () => {
     const { lab, service } = await open(server);
-    const error = await failure(lab.refuse(7));
+    const error = await failureOf(lab.refuse(7));
     expect(error).toBeInstanceOf(types.Refusal);
     expect(error.code).toBe(7);
     expect(await lab.add(1, 2)).toBe(3);
@@ -67,7 +65,7 @@ describe('a client', () => {
 
   it('reports an undeclared exception as SERVER_ERROR, and keeps the connection', async () => {
     const { lab, service, events } = await open(server);
-    const error = await failure(lab.refuse(0));
+    const error = await failureOf(lab.refuse(0));
     expect(error).toMatchObject({ code: 'SERVER_ERROR', serverCode: 'UNKNOWN', mayHaveRun: true });
     expect(error.message).toContain('out of order');
     expect(error.cause).toBeInstanceOf(thrift.Thrift.TApplicationException);
@@ -114,7 +112,10 @@ describe('a client', () => {
 
   it('refuses a request over maxMessageBytes, and a queue over maxQueuedBytes', async () => {
     const { lab } = await open(server, { maxMessageBytes: 2000, maxQueuedBytes: 2500, pool: { max: 1 } });
-    expect(await failure(lab.putBlob(Buffer.alloc(2000)))).toMatchObject({ code: 'INVALID_VALUE', mayHaveRun: false });
+    expect(await failureOf(lab.putBlob(Buffer.alloc(2000)))).toMatchObject({
+      code: 'INVALID_VALUE',
+      mayHaveRun: false,
+    });
     const calls = times(4, () => lab.putBlob(Buffer.alloc(1000)).catch((error) => error.code));
     expect(await Promise.all(calls)).toEqual([1000, 1000, 1000, 'QUEUE_FULL']);
   });
@@ -144,7 +145,7 @@ describe('a oneway call', () => {
 
   it('fails when nothing listens', async () => {
     const { lab } = await open({ address: `127.0.0.1:${await freePort()}` }, { lazy: true });
-    expect(await failure(lab.note('lost'))).toMatchObject({ code: 'CONNECT_FAILED', mayHaveRun: false });
+    expect(await failureOf(lab.note('lost'))).toMatchObject({ code: 'CONNECT_FAILED', mayHaveRun: false });
   });
 
   it('does not resolve while its bytes are still in this process', async () => {
@@ -152,13 +153,13 @@ describe('a oneway call', () => {
     const { service } = await open(frozen);
     frozen.freeze();
     const call = service.client(Lab, { timeoutMs: 200 }).note('x'.repeat(30e6));
-    expect(await failure(call)).toMatchObject({ code: 'CALL_TIMEOUT' });
+    expect(await failureOf(call)).toMatchObject({ code: 'CALL_TIMEOUT' });
   });
 });
 
 describe('a service', () => {
   it('fails to start with the real cause', async () => {
-    const error = await failure(connectThrift({ nodes: `127.0.0.1:${await freePort()}` }));
+    const error = await failureOf(connectThrift({ nodes: `127.0.0.1:${await freePort()}` }));
     expect(error).toMatchObject({ code: 'CONNECT_FAILED', cause: { code: 'ECONNREFUSED' } });
   });
 
@@ -184,7 +185,7 @@ describe('a service', () => {
     const { lab, service } = await open(server, { pool: { max: 1 } });
     const accepted = Promise.all([lab.sleep(30), lab.sleep(20), lab.note('last words')]);
     const closed = service.close();
-    expect(await failure(lab.add(1, 2))).toMatchObject({ code: 'POOL_CLOSED' });
+    expect(await failureOf(lab.add(1, 2))).toMatchObject({ code: 'POOL_CLOSED' });
     expect(await accepted).toEqual([30, 20, undefined]);
     await closed;
     const other = await open(server);
@@ -193,7 +194,7 @@ describe('a service', () => {
 
   it('cuts off calls that outlast the deadline for closing', async () => {
     const { lab, service } = await open(server, { pool: { max: 1 } });
-    const calls = Promise.all([failure(lab.sleep(20_000)), failure(lab.bump('never sent'))]);
+    const calls = Promise.all([failureOf(lab.sleep(20_000)), failureOf(lab.bump('never sent'))]);
     await service.close({ timeoutMs: 30 });
     expect(await calls).toMatchObject([{ code: 'POOL_CLOSED', mayHaveRun: true }, { code: 'POOL_CLOSED' }]);
   });
@@ -219,10 +220,10 @@ describeNeeding('TLS', missing('openssl'), () => {
   it('verifies the certificate unless told whom to trust, and reconnects', async () => {
     const files = await certificate();
     const secure = await serve({ tls: files });
-    const error = await failure(connectThrift({ nodes: secure.address, tls: true }));
+    const error = await failureOf(connectThrift({ nodes: secure.address, tls: true }));
     expect(error).toMatchObject({ code: 'CONNECT_FAILED', cause: { code: 'DEPTH_ZERO_SELF_SIGNED_CERT' } });
     const misnamed = connectThrift({ nodes: secure.address, tls: { caFile: files.certFile, servername: 'other' } });
-    expect(await failure(misnamed)).toMatchObject({ cause: { code: 'ERR_TLS_CERT_ALTNAME_INVALID' } });
+    expect(await failureOf(misnamed)).toMatchObject({ cause: { code: 'ERR_TLS_CERT_ALTNAME_INVALID' } });
 
     const { lab } = await open(secure, { tls: { caFile: files.certFile, minVersion: 'TLSv1.3' } });
     expect(await lab.getBlob(1e6)).toHaveLength(1e6);
@@ -250,11 +251,11 @@ describeNeeding('TLS', missing('openssl'), () => {
     expect(await lab.add(1, 2)).toBe(3);
     expect(inspect([service, lab], { depth: 20, showHidden: true })).not.toContain('hush');
     const anonymous = open(secure, { tls: { caFile: files.certFile } }).then((opened) => opened.lab.add(1, 2));
-    expect((await failure(anonymous)).code).toMatch(/CONNECTION_LOST|CONNECT_FAILED/);
+    expect((await failureOf(anonymous)).code).toMatch(/CONNECTION_LOST|CONNECT_FAILED/);
   });
 
   it('is named as a likely cause when the client lacks it', async () => {
     const { lab } = await open(await serve({ tls: await certificate() }));
-    expect((await failure(lab.add(1, 2))).message).toContain('without TLS');
+    expect((await failureOf(lab.add(1, 2))).message).toContain('without TLS');
   });
 });

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { FAULTS } from '../support/proxy.js';
-import { failure, fake, frame, open, proxyTo, reply, serve, times } from './rig.js';
+import { fake, frame, open, proxyTo, reply, serve } from './rig.js';
 import { Lab, startServer } from './servers.js';
 
 let server;
@@ -12,7 +13,7 @@ afterAll(() => server.kill());
 describe('a call whose caller has gone', () => {
   it('never lets its late reply reach the next caller', async () => {
     const { service, lab } = await open(server, { pool: { max: 1 } });
-    const error = await failure(service.client(Lab, { timeoutMs: 30 }).sleep(300));
+    const error = await failureOf(service.client(Lab, { timeoutMs: 30 }).sleep(300));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true });
     expect([await lab.add(1, 2), await lab.sleep(320)]).toEqual([3, 320]);
     expect(service.stats()).toMatchObject({ created: 2, destroyed: 1 });
@@ -23,8 +24,8 @@ describe('a call whose caller has gone', () => {
     const control = new AbortController();
     const call = service.client(Lab, { signal: control.signal }).sleep(5000);
     control.abort('enough');
-    expect(await failure(call)).toBe('enough');
-    expect(await failure(service.client(Lab, { signal: control.signal }).add(1, 2))).toBe('enough');
+    expect(await failureOf(call)).toBe('enough');
+    expect(await failureOf(service.client(Lab, { signal: control.signal }).add(1, 2))).toBe('enough');
     expect(await lab.add(1, 2)).toBe(3);
     expect(service.stats()).toMatchObject({ created: 2, invalid: 0, failedCalls: 0 });
   });
@@ -32,7 +33,7 @@ describe('a call whose caller has gone', () => {
   it('is never sent if it was still waiting', async () => {
     const { service, lab } = await open(server, { pool: { max: 1 } });
     const ahead = lab.sleep(300);
-    const error = await failure(service.client(Lab, { timeoutMs: 10 }).bump('waiting'));
+    const error = await failureOf(service.client(Lab, { timeoutMs: 10 }).bump('waiting'));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: false });
     await ahead;
     expect([await lab.count('waiting'), service.stats().created]).toEqual([0, 1]);
@@ -42,7 +43,7 @@ describe('a call whose caller has gone', () => {
     const { service, lab } = await open(server, { pool: { max: 1, concurrency: 1 } });
     const control = new AbortController();
     const client = service.client(Lab, { signal: control.signal });
-    const calls = [client.sleep(5000), client.bump('behind')].map(failure);
+    const calls = [client.sleep(5000), client.bump('behind')].map(failureOf);
     control.abort('enough');
     expect(await Promise.all(calls)).toEqual(['enough', 'enough']);
     expect(await lab.count('behind')).toBe(0);
@@ -51,7 +52,7 @@ describe('a call whose caller has gone', () => {
   it('lets its neighbours on a shared connection finish, and sends new calls elsewhere', async () => {
     const { service, lab } = await open(server, { pool: { max: 2, concurrency: 8 } });
     const neighbour = lab.sleep(500);
-    expect(await failure(service.client(Lab, { timeoutMs: 20 }).sleep(200))).toMatchObject({ code: 'CALL_TIMEOUT' });
+    expect(await failureOf(service.client(Lab, { timeoutMs: 20 }).sleep(200))).toMatchObject({ code: 'CALL_TIMEOUT' });
     expect(await lab.add(1, 2)).toBe(3);
     expect(await neighbour).toBe(500);
     await until(() => service.stats().destroyed === 1);
@@ -64,7 +65,7 @@ describe('a lost connection', () => {
     const proxy = await proxyTo(server);
     const { lab } = await open(proxy, { pool: { max: 1 } });
     await lab.add(0, 0);
-    const [inFlight, queued] = [failure(lab.sleep(100)), lab.add(1, 2)];
+    const [inFlight, queued] = [failureOf(lab.sleep(100)), lab.add(1, 2)];
     proxy.inject(fault);
     expect(await inFlight).toMatchObject({ code: 'CONNECTION_LOST', mayHaveRun: true });
     expect((await inFlight).message).not.toContain('never answered');
@@ -79,7 +80,7 @@ describe('a lost connection', () => {
       proxy.inject('cutReply');
       return call();
     };
-    expect(await failure(cutting(() => lab.bump('once')))).toMatchObject({ code: 'CONNECTION_LOST' });
+    expect(await failureOf(cutting(() => lab.bump('once')))).toMatchObject({ code: 'CONNECTION_LOST' });
     expect(await cutting(() => lab.count('once'))).toBe(1);
     expect(await cutting(() => service.client(Lab, { idempotent: ['bump'] }).bump('once'))).toBe(3);
     expect(service.stats()).toMatchObject({ queuedBytes: 0, waiting: 0, failedCalls: 1 });
@@ -131,7 +132,7 @@ describe('a lost connection', () => {
   it('says that a call may have run if an earlier attempt did', async () => {
     const dying = await serve();
     const { lab } = await open(dying, { idempotent: ['sleep'] });
-    const call = failure(lab.sleep(5000));
+    const call = failureOf(lab.sleep(5000));
     await dying.kill();
     expect(await call).toMatchObject({ code: 'CONNECT_FAILED', mayHaveRun: true });
   });
@@ -143,14 +144,14 @@ describe('repeats', () => {
   it('stop after four lost connections', async () => {
     const hostile = await dropping();
     const { lab } = await open(hostile, { idempotent: ['add'] });
-    expect(await failure(lab.add(1, 2))).toMatchObject({ code: 'CONNECTION_LOST', mayHaveRun: true });
+    expect(await failureOf(lab.add(1, 2))).toMatchObject({ code: 'CONNECTION_LOST', mayHaveRun: true });
     expect(hostile.requests).toBe(4);
   });
 
   it("stay inside the call's deadline", async () => {
     let first = true;
     const { service } = await open(await fake((_, socket) => first && (first = !socket.destroy())));
-    const error = await failure(service.client(Lab, { idempotent: ['add'], timeoutMs: 300 }).add(1, 2));
+    const error = await failureOf(service.client(Lab, { idempotent: ['add'], timeoutMs: 300 }).add(1, 2));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true });
     expect(service.stats()).toMatchObject({ leases: 0, waiting: 0, queuedBytes: 0 });
   });
@@ -160,7 +161,7 @@ describe('repeats', () => {
     const { lab } = await open(hostile, { idempotent: ['add'] });
     await Promise.all(
       times(20, async () => {
-        for (let n = 0; n < 20; n++) await failure(lab.add(1, 2));
+        for (let n = 0; n < 20; n++) await failureOf(lab.add(1, 2));
       }),
     );
     expect(hostile.requests).toBeGreaterThan(400);
@@ -188,7 +189,7 @@ describe('a bad reply', () => {
   ])('fails its call and closes the connection: %s', async (_, make, problem) => {
     const broken = await fake((id, socket) => socket.write(broken.requests === 1 ? make(id) : reply('add', id, 3)));
     const { lab, service } = await open(broken, { idempotent: ['add'], pool: { max: 1 } });
-    const error = await failure(lab.add(1, 2));
+    const error = await failureOf(lab.add(1, 2));
     expect(error).toMatchObject({ code: 'PROTOCOL_ERROR', mayHaveRun: true, message: expect.stringMatching(problem) });
     expect(await lab.add(1, 2)).toBe(3);
     expect(service.stats()).toMatchObject({ created: 2, invalid: 1 });
@@ -203,7 +204,7 @@ describe('a bad reply', () => {
 
   it('is an error, not a bare string, when it holds no result', async () => {
     const { lab, service } = await open(await fake((id, socket) => socket.write(reply('add', id))));
-    expect(await failure(lab.add(1, 2))).toMatchObject({ code: 'SERVER_ERROR', serverCode: 'MISSING_RESULT' });
+    expect(await failureOf(lab.add(1, 2))).toMatchObject({ code: 'SERVER_ERROR', serverCode: 'MISSING_RESULT' });
     expect(service.stats().destroyed).toBe(0);
   });
 
@@ -222,7 +223,7 @@ describe('a first call with no answer', () => {
   ])('gives the likely causes, and frees its place: server %o, client %o', async (theirs, ours, hint) => {
     const { lab } = await open(await serve(theirs), { ...ours, callTimeoutMs: 300, pool: { max: 1 } });
     for (const _ of [1, 2]) {
-      const { message } = await failure(lab.add(1, 2));
+      const { message } = await failureOf(lab.add(1, 2));
       expect(message).toContain(hint);
       expect(message).toContain('workers');
     }

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { beforeAll, expect, it } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { samples } from './arbitrary.js';
-import { failure, open, proxyTo, serve, times, WIRES } from './rig.js';
+import { open, proxyTo, serve, WIRES } from './rig.js';
 import { Lab, missing, types } from './servers.js';
 import { certificate, cppServer, generate } from './toolchain.js';
 
@@ -27,8 +28,8 @@ function everyRuntime(runtime) {
       pool: { max: 1, concurrency: 16 },
     });
     expect(await Promise.all(times(100, (n) => lab.add(n, n)))).toEqual(times(100, (n) => n * 2));
-    expect(await failure(lab.refuse(3))).toMatchObject({ name: 'Refusal', code: 3 });
-    expect(await failure(lab.refuse(0))).toMatchObject({ code: 'SERVER_ERROR' });
+    expect(await failureOf(lab.refuse(3))).toMatchObject({ name: 'Refusal', code: 3 });
+    expect(await failureOf(lab.refuse(0))).toMatchObject({ code: 'SERVER_ERROR' });
     await lab.note('once');
     expect([await lab.count('once'), service.stats().created]).toEqual([1, 1]);
   });
@@ -37,7 +38,7 @@ function everyRuntime(runtime) {
     const Plain = createRequire(import.meta.url)(`${await generate('js:node', { idl: 'plain.thrift' })}/Plain.js`);
     const { service, events } = await open(await serve({ runtime }), { pool: { max: 1 } });
     const plain = service.client(Plain);
-    expect(await failure(plain.send_mail())).toMatchObject({ serverCode: 'UNKNOWN_METHOD', mayHaveRun: false });
+    expect(await failureOf(plain.send_mail())).toMatchObject({ serverCode: 'UNKNOWN_METHOD', mayHaveRun: false });
     await plain.shout();
     expect([await plain.add(1, 2), service.stats().created]).toEqual([3, 1]);
     await until(() => events.some(({ type, method }) => type === 'callFailed' && method === 'shout'));
@@ -51,7 +52,7 @@ describeNeeding('a Python server', missing('python'), () => {
     const { service } = await open(await serve({ runtime: 'python', workers: 1 }));
     await service.use(Lab, async (client) => {
       await client.add(1, 2);
-      const error = await failure(service.client(Lab, { timeoutMs: 500 }).add(1, 2));
+      const error = await failureOf(service.client(Lab, { timeoutMs: 500 }).add(1, 2));
       expect(error).toMatchObject({ code: 'CALL_TIMEOUT', message: expect.stringContaining('workers than pool.max') });
     });
   });
@@ -70,7 +71,7 @@ describeNeeding('a C++ server', missing('cpp'), () => {
 
   it('names a multiplexed service that it lacks', async () => {
     const { lab } = await open(await serve({ runtime: 'cpp', multiplexedName: 'lab' }), { multiplexedName: 'other' });
-    expect(await failure(lab.add(1, 2))).toMatchObject({
+    expect(await failureOf(lab.add(1, 2))).toMatchObject({
       code: 'SERVER_ERROR',
       message: expect.stringContaining('other'),
     });

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { scratchFolder } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { ROOT, runScript } from '../support/script.js';
 import { missing, startServer } from './servers.js';
@@ -13,12 +13,6 @@ import { COMPILERS, generate, here } from './toolchain.js';
 let server;
 beforeAll(async () => (server = await startServer({ name: 'lab' })));
 afterAll(() => server.kill());
-
-function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'millpond-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
 
 /** Plain `esm` output imports `Q`, which the runtime had up to 0.22. The name is enough, since we never call it. */
 function besideRuntimeWithQ(generated) {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
-import { failure, open, proxyTo, times } from './rig.js';
+import { open, proxyTo } from './rig.js';
 import { Lab, startServer } from './servers.js';
 
 let server;
@@ -37,9 +38,9 @@ describe('a lease on a client', () => {
 
   it('closes the connection if the work throws, but not for an exception that the work handled', async () => {
     const { service } = await open(server);
-    await service.use(Lab, (client) => failure(client.refuse(1)));
+    await service.use(Lab, (client) => failureOf(client.refuse(1)));
     expect(service.stats().size).toBe(1);
-    expect(await failure(service.use(Lab, () => Promise.reject('mid-way')))).toBe('mid-way');
+    expect(await failureOf(service.use(Lab, () => Promise.reject('mid-way')))).toBe('mid-way');
     expect(service.stats()).toMatchObject({ size: 0, leases: 0 });
   });
 
@@ -51,7 +52,7 @@ describe('a lease on a client', () => {
     lease[Symbol.dispose]();
     lease.destroy();
     expect(() => lease.value).toThrow(expect.objectContaining({ code: 'LEASE_ENDED' }));
-    expect(await failure(client.add(1, 2))).toMatchObject({ code: 'LEASE_ENDED' });
+    expect(await failureOf(client.add(1, 2))).toMatchObject({ code: 'LEASE_ENDED' });
     expect(service.stats().leases).toBe(1);
     expect(await Promise.all(unfinished)).toEqual([20, 10]);
     expect(service.stats()).toMatchObject({ leases: 0, idle: 1 });
@@ -60,8 +61,8 @@ describe('a lease on a client', () => {
   it('sends nothing more after a time-out, and its connection is not reused', async () => {
     const { service, lab } = await open(server);
     const lease = await service.acquire(Lab, { timeoutMs: 100 });
-    expect(await failure(lease.value.sleep(5000))).toMatchObject({ code: 'CALL_TIMEOUT' });
-    expect(await failure(lease.value.bump('spoiled'))).toMatchObject({ code: 'CONNECTION_LOST', mayHaveRun: false });
+    expect(await failureOf(lease.value.sleep(5000))).toMatchObject({ code: 'CALL_TIMEOUT' });
+    expect(await failureOf(lease.value.bump('spoiled'))).toMatchObject({ code: 'CONNECTION_LOST', mayHaveRun: false });
     lease.release();
     expect([await lab.count('spoiled'), service.stats().created]).toEqual([0, 2]);
   });
@@ -71,7 +72,7 @@ describe('a lease on a client', () => {
     const { service } = await open(proxy, { idempotent: ['sleep', 'add'] });
     const { value: client } = await service.acquire(Lab);
     await client.add(0, 0);
-    const calls = [client.sleep(5000), client.add(1, 2)].map(failure);
+    const calls = [client.sleep(5000), client.add(1, 2)].map(failureOf);
     proxy.inject('reset');
     expect(await Promise.all(calls)).toMatchObject([
       { code: 'CONNECTION_LOST', mayHaveRun: true },
@@ -83,8 +84,8 @@ describe('a lease on a client', () => {
   it('waits no longer than its time-out or its signal allows', async () => {
     const { service } = await open(server, { pool: { max: 1 } });
     await service.acquire(Lab);
-    expect(await failure(service.acquire(Lab, { timeoutMs: 10 }))).toMatchObject({ code: 'ACQUIRE_TIMEOUT' });
-    expect(await failure(service.acquire(Lab, { signal: AbortSignal.timeout(10) }))).toMatchObject({
+    expect(await failureOf(service.acquire(Lab, { timeoutMs: 10 }))).toMatchObject({ code: 'ACQUIRE_TIMEOUT' });
+    expect(await failureOf(service.acquire(Lab, { signal: AbortSignal.timeout(10) }))).toMatchObject({
       name: 'TimeoutError',
     });
   });
@@ -94,7 +95,7 @@ describe('a lease on a client', () => {
     const work = service.use(Lab, async (client) => [await client.sleep(30), await client.add(1, 2)]);
     await until(() => service.stats().leases === 1);
     const closed = service.close();
-    expect(await failure(service.acquire(Lab))).toMatchObject({ code: 'POOL_CLOSED' });
+    expect(await failureOf(service.acquire(Lab))).toMatchObject({ code: 'POOL_CLOSED' });
     expect(await work).toEqual([30, 3]);
     await closed;
   });

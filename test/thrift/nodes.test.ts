@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { connectThrift } from '../../src/thrift/index.js';
+import { failureOf, times } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
-import { failure, open, serve, times } from './rig.js';
+import { open, serve } from './rig.js';
 import { Lab } from './servers.js';
 
 const serveAll = (...names) => Promise.all(names.map((name) => serve({ name })));
@@ -41,7 +42,7 @@ describe('several nodes', () => {
 
   it('start if any answers, and list each cause if none does', async () => {
     const dead = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
-    const { message } = await failure(connectThrift({ nodes: dead }));
+    const { message } = await failureOf(connectThrift({ nodes: dead }));
     for (const address of dead) expect(message).toContain(`ECONNREFUSED ${address}`);
     const { lab } = await open([{ address: dead[0] }, await serve({ name: 'alive' })]);
     expect(new Set(await Promise.all(times(50, () => lab.whoami())))).toEqual(new Set(['alive']));
@@ -108,9 +109,9 @@ describe('several nodes', () => {
 
   it('are not set aside for exceptions, aborts or work that throws', async () => {
     const { lab, service, events } = await open(await serveAll('a', 'b'));
-    for (let n = 0; n < 20; n++) await failure(lab.refuse(n % 2));
-    for (let n = 0; n < 20; n++) await failure(service.client(Lab, { signal: AbortSignal.timeout(5) }).sleep(1000));
-    for (let n = 0; n < 20; n++) await failure(service.use(Lab, () => Promise.reject(n)));
+    for (let n = 0; n < 20; n++) await failureOf(lab.refuse(n % 2));
+    for (let n = 0; n < 20; n++) await failureOf(service.client(Lab, { signal: AbortSignal.timeout(5) }).sleep(1000));
+    for (let n = 0; n < 20; n++) await failureOf(service.use(Lab, () => Promise.reject(n)));
     expect(events.filter(({ type }) => type === 'setAside')).toEqual([]);
   });
 

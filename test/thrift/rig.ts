@@ -80,12 +80,3 @@ export function reply(name, id, result?, type = 2) {
     }),
   );
 }
-
-/** What a promise rejects with. */
-export const failure = (promise) =>
-  promise.then(
-    (value) => Promise.reject(new Error(`it gave ${value} instead of failing`)),
-    (error) => error,
-  );
-
-export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

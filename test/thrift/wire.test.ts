@@ -4,9 +4,10 @@ import thrift from 'thrift';
 import { describe, expect, it } from 'vitest';
 import { BinaryReader, BinaryWriter } from '../../src/thrift/wire/binary.js';
 import { CompactReader, CompactWriter } from '../../src/thrift/wire/compact.js';
+import { times } from '../support/common.js';
 import { int64, samples } from './arbitrary.js';
 import { codecFor, decode, methodOf } from './decode.js';
-import { frame, stockBytes, times, WIRES } from './rig.js';
+import { frame, stockBytes, WIRES } from './rig.js';
 import { types } from './servers.js';
 
 const { Type, MessageType } = thrift.Thrift;
