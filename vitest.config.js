@@ -1,5 +1,20 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
+const src = fileURLToPath(new URL('src', import.meta.url));
+
 export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], testTimeout: 30_000, hookTimeout: 120_000 },
+  // Helpers that the soak and the benchmarks share import the build. Within a test they get the source, as the test does.
+  resolve: {
+    alias: [
+      { find: /^millpond(\/[a-z]+)?$/, replacement: `${src}$1/index.ts` },
+      { find: /^(?:\.\.\/)+build\/(.+)\.js$/, replacement: `${src}/$1.ts` },
+    ],
+  },
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/build.js',
+    testTimeout: 30_000,
+    hookTimeout: 120_000,
+  },
 });

@@ -1,6 +1,6 @@
 import { now } from '../base/time.js';
 import type { Loan } from '../pool/loan.js';
-import type { Request } from '../pool/queue.js';
+import type { Borrow } from '../pool/queue.js';
 import { NOISE_MS } from './health.js';
 import type { Member } from './member.js';
 
@@ -18,7 +18,7 @@ export class Chooser<T> {
   #repeatableAt = -Infinity;
   #answerableAt = -Infinity;
 
-  take(members: readonly Member<T>[], request: Request, since: number | undefined): Loan<T> | undefined {
+  take(members: readonly Member<T>[], request: Borrow, since: number | undefined): Loan<T> | undefined {
     let anyReady = false;
     let allAside = true;
     for (const { pool, health } of members) {
@@ -61,7 +61,7 @@ export class Chooser<T> {
     return loan;
   }
 
-  #lend(member: Member<T>, request: Request, since: number | undefined, time: number): Loan<T> | undefined {
+  #lend(member: Member<T>, request: Borrow, since: number | undefined, time: number): Loan<T> | undefined {
     const { pool, health } = member;
     const wasFree = pool.leases === 0;
     const tells = this.#tells(request);
@@ -75,7 +75,7 @@ export class Chooser<T> {
   }
 
   /** A oneway call is taken as evidence only where there is no other. */
-  #tells({ oneway }: Request): boolean {
+  #tells({ oneway }: Borrow): boolean {
     return !oneway || this.#served - this.#answerableAt > BETTER_WITHIN_CALLERS;
   }
 

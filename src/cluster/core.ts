@@ -7,7 +7,7 @@ import { checkBounds } from '../pool/core.js';
 import { type Diagnosis, Lender } from '../pool/lender.js';
 import type { Loan } from '../pool/loan.js';
 import type { PoolSettings } from '../pool/options.js';
-import type { Request } from '../pool/queue.js';
+import type { Borrow } from '../pool/queue.js';
 import type { Bounds, PoolStats } from '../pool/types.js';
 import { Chooser } from './chooser.js';
 import { type Circle, Member } from './member.js';
@@ -137,7 +137,7 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     };
   }
 
-  override route({ node }: Request): Lender<T> {
+  override route({ node }: Borrow): Lender<T> {
     if (node === undefined) return this;
     const member = this.#byAddress.get(node);
     if (member !== undefined) return member.pool;
@@ -148,7 +148,7 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     );
   }
 
-  take(request: Request, since?: number): Loan<T> | undefined {
+  take(request: Borrow, since?: number): Loan<T> | undefined {
     const { members } = this;
     if (members.length > 1) return this.#chooser.take(members, request, since);
     const { pool } = members[0] as Member<T>;

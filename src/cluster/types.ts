@@ -1,4 +1,4 @@
-import type { AcquireOptions, CreateContext, Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
+import type { AcquireOptions, CreateContext, Hooks, Pool, PoolStats } from '../pool/types.js';
 import type { Nodes } from './options.js';
 
 export interface NodeStats extends PoolStats {
@@ -25,12 +25,3 @@ export interface Cluster<T> extends Pool<T, ClusterAcquireOptions, ClusterStats>
   /** Changes the nodes live. Removed ones finish the work that they have. */
   setNodes(nodes: Nodes): void;
 }
-
-export interface ServiceStats extends ClusterStats {
-  calls: number;
-  failedCalls: number;
-  queuedBytes: number;
-}
-
-/** What every driver's client has, beside its own calls. */
-export interface Service extends Managed<ServiceStats> {}

@@ -1,51 +1,51 @@
 import { MillpondError } from '../base/errors.js';
 import type { CallOptions } from '../base/options.js';
 import { kindOf } from '../base/text.js';
-import { Driver } from '../cluster/driver.js';
-import type { Calls, Errand } from '../net/calls.js';
+import { Driver } from '../driver/driver.js';
+import type { Calls, Operation } from '../driver/calls.js';
 import { isFields } from '../rows/layout.js';
 import { checkReadOptions, type ReadOptions } from '../rows/read-options.js';
 import { snapshot } from '../rows/snapshot.js';
 import { PagedStream, type RowStream } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
 import { Writes } from '../rows/writes.js';
-import { Catalog } from './catalog.js';
-import type { Connection } from './connection.js';
-import type { Container } from './container.js';
-import { queryCursor, Result } from './result.js';
+import { Catalog } from './routing/catalog.js';
+import type { Connection } from './connection/connection.js';
+import type { Container } from './routing/container.js';
+import { queryCursor, Result } from './read/result.js';
 import { checkContainer } from './definition.js';
-import { Get } from './get.js';
-import { foldName, parseName } from './names.js';
+import { Get } from './read/get.js';
+import { foldName, parseName } from './wire/names.js';
 import type { GridDBSettings } from './options.js';
-import type { Parts } from './parts.js';
-import { Router } from './router.js';
-import { planSearch } from './search.js';
-import { Sessions } from './sessions.js';
-import { Transaction } from './transaction.js';
-import { TransactionCalls } from './transaction-calls.js';
+import type { Context } from './context.js';
+import { Router } from './routing/router.js';
+import { planSearch } from './read/search.js';
+import { Sessions } from './write/sessions.js';
+import { Transaction } from './write/transaction.js';
+import { TransactionCalls } from './write/transaction-calls.js';
 import type { ContainerDescription } from './types.js';
-import { type Op, writeStore } from './writer.js';
+import { type Op, writeStore } from './write/writer.js';
 
 const QUERY_KEYS = ['signal', 'timeoutMs'];
 
 /** The calls of `GridDB`, which documents them. */
 export class GridDBClient extends Driver<Connection> {
-  readonly #parts: Parts;
+  readonly #context: Context;
   readonly #calls: Calls;
   readonly #writes: Writes<Container, Container, Op>;
 
   constructor(settings: GridDBSettings) {
     const router = new Router(settings);
-    super(router.fleet);
+    super(router.executor);
     const catalog = new Catalog(router, settings.int64);
-    this.#parts = { router, catalog, sessions: new Sessions(router) };
-    this.#calls = router.fleet.calls;
-    this.#writes = new Writes(this.#calls, catalog.schemas, writeStore(this.#parts));
+    this.#context = { router, catalog, sessions: new Sessions(router) };
+    this.#calls = router.executor.calls;
+    this.#writes = new Writes(this.#calls, catalog.schemas, writeStore(this.#context));
   }
 
   override async start(): Promise<void> {
     await super.start();
-    await this.#calls.run('start', undefined, undefined, (call) => this.#parts.router.refresh(call));
+    await this.#calls.run('start', undefined, undefined, (call) => this.#context.router.refresh(call));
     // Now for the nodes that the master named.
     await super.start();
   }
@@ -55,21 +55,21 @@ export class GridDBClient extends Driver<Connection> {
     const definition = checkContainer(name, given);
     const { signal, timeoutMs } = definition;
     await this.#calls.run('createContainer', name, { signal, timeoutMs, ...options }, (call) =>
-      this.#parts.catalog.create(name, definition, call),
+      this.#context.catalog.create(name, definition, call),
     );
   }
 
   dropContainer(name: string, options?: CallOptions): Promise<void> {
-    return this.#run('dropContainer', name, options, (folded, call) => this.#parts.catalog.drop(folded, call));
+    return this.#run('dropContainer', name, options, (folded, call) => this.#context.catalog.drop(folded, call));
   }
 
   listContainers(options?: CallOptions): Promise<string[]> {
-    return this.#calls.run('listContainers', undefined, options, (call) => this.#parts.catalog.list(call));
+    return this.#calls.run('listContainers', undefined, options, (call) => this.#context.catalog.list(call));
   }
 
   describeContainer(name: string, options?: CallOptions): Promise<ContainerDescription> {
     return this.#run('describeContainer', name, options, async (folded, call) => {
-      const { description } = await this.#parts.catalog.schemas.fresh(folded, call);
+      const { description } = await this.#context.catalog.schemas.fresh(folded, call);
       const { type, columns, keyCount } = description;
       return {
         name: description.name,
@@ -107,7 +107,7 @@ export class GridDBClient extends Driver<Connection> {
     try {
       const [folded, captured] = [foldName(name), typeof key === 'object' ? snapshot(key) : key];
       const call = this.#calls.start<Row | undefined>('get', folded, 0, options);
-      new Get(this.#parts, call, folded, captured).run();
+      new Get(this.#context, call, folded, captured).run();
       return call.promise;
     } catch (error) {
       return Promise.reject(error);
@@ -119,12 +119,12 @@ export class GridDBClient extends Driver<Connection> {
       const checked = checkReadOptions(options);
       const captured = snapshot(where);
       // Nobody has seen the first pages, so a changed schema simply starts it again.
-      return this.#parts.catalog.schemas.use(folded, call, async (container) => {
+      return this.#context.catalog.schemas.use(folded, call, async (container) => {
         const plan = planSearch(container.layout, captured, checked);
         const pages: Row[][] = [];
         for (const text of plan.texts) {
           if (plan.limit() === 0) break;
-          const result = new Result(this.#parts, container, text, plan.limit());
+          const result = new Result(this.#context, container, text, plan.limit());
           pages.push(plan.finish(await result.openWhole(call, plan.filters)));
           while (!result.finished && plan.limit() > 0) pages.push(plan.finish(await result.next(call)));
         }
@@ -136,7 +136,7 @@ export class GridDBClient extends Driver<Connection> {
   query(name: string, query: unknown, options: CallOptions = {}): RowStream<Row> {
     return new PagedStream(this.#calls, 'query', String(name), options, () => {
       checkReadOptions(options, QUERY_KEYS);
-      return queryCursor(this.#parts, foldName(name), query);
+      return queryCursor(this.#context, foldName(name), query);
     });
   }
 
@@ -145,8 +145,8 @@ export class GridDBClient extends Driver<Connection> {
       throw new MillpondError('INVALID_OPTION', `transaction takes a function, not ${kindOf(work)}`);
     const folded = foldName(name);
     const call = this.#calls.start('transaction', folded, 0, options);
-    void Transaction.run(this.#parts, folded, call, (transaction) =>
-      work(new TransactionCalls(transaction, this.#parts.catalog.mode)),
+    void Transaction.run(this.#context, folded, call, (transaction) =>
+      work(new TransactionCalls(transaction, this.#context.catalog.mode)),
     );
     return call.promise;
   }
@@ -163,7 +163,7 @@ export class GridDBClient extends Driver<Connection> {
     method: string,
     name: string,
     options: CallOptions | undefined,
-    work: (folded: string, call: Errand) => Promise<R>,
+    work: (folded: string, call: Operation) => Promise<R>,
   ): Promise<R> {
     try {
       const folded = foldName(name);

@@ -10,7 +10,7 @@ import {
   IF_NOT_EXISTS,
   namesSpec,
 } from '../rows/columns.js';
-import { COLUMN_TYPES, type Schema } from './columns.js';
+import { COLUMN_TYPES, type Schema } from './wire/columns.js';
 import type { ContainerType } from './messages/containers.js';
 
 const KEY_TYPES = ['string', 'int32', 'int64', 'timestamp'];

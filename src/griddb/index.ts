@@ -1,5 +1,5 @@
 import { checkOptions } from '../base/options.js';
-import { Driver } from '../cluster/driver.js';
+import { Driver } from '../driver/driver.js';
 import type { AnyTables } from '../rows/types.js';
 import { GridDBClient } from './client.js';
 import { GRIDDB_OPTIONS, type GridDBOptions, type GridDBSettings } from './options.js';
@@ -12,7 +12,7 @@ export { PreciseDate } from '../rows/timestamps.js';
 export type { Key, Row, RowInput, Where } from '../rows/types.js';
 export type { ContainerType } from './messages/containers.js';
 export type { GridDBOptions } from './options.js';
-export { type Tql, type TqlValue, tql } from './tql.js';
+export { type Tql, type TqlValue, tql } from './read/tql.js';
 export type {
   Aggregate,
   ContainerDefinition,

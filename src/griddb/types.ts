@@ -1,11 +1,11 @@
 import type { CallOptions } from '../base/options.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 import type { ColumnDefinition, ColumnDefinitions } from '../rows/columns.js';
 import type { ReadOptions } from '../rows/read-options.js';
 import type { RowStream } from '../rows/stream.js';
 import type { AnyTables, Key, NameOf, Projected, Row, RowInput, Where } from '../rows/types.js';
 import type { ContainerType } from './messages/containers.js';
-import type { Tql } from './tql.js';
+import type { Tql } from './read/tql.js';
 
 /** A column: `type`, `nullable`, and for a timestamp `precision` (3, 6 or 9 digits after the second). */
 export type GridDBColumn = Pick<ColumnDefinition, 'type' | 'nullable' | 'precision'>;

@@ -1,9 +1,9 @@
 import { hasCode, MillpondError } from '../base/errors.js';
 import { quote } from '../base/text.js';
-import type { Call } from '../net/calls.js';
-import { deleteTable, getTableId, isCreateTableDone } from './calls/catalog.js';
-import { createTable, type NewTable } from './calls/create-table.js';
-import type { Tables } from './tables.js';
+import type { Call } from '../driver/calls.js';
+import { deleteTable, getTableId, isCreateTableDone } from './messages/catalog.js';
+import { createTable, type NewTable } from './messages/create-table.js';
+import type { Tables } from './routing/tables.js';
 
 const POLL_MS = 10;
 const LONGEST_POLL_MS = 250;
@@ -22,7 +22,7 @@ export async function create(tables: Tables, call: Call<void>, table: NewTable, 
   }
   for (let polls = 1; !(await servers.askMaster(call, isCreateTableDone(table.name))); polls++) {
     call.lastError = new Error(`${subject} exists, but its tablets are not running yet; are enough tablet servers up?`);
-    await servers.fleet.pause(call, Math.min(polls * POLL_MS, LONGEST_POLL_MS));
+    await servers.executor.pause(call, Math.min(polls * POLL_MS, LONGEST_POLL_MS));
   }
 }
 

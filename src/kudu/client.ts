@@ -1,24 +1,24 @@
 import type { CallOptions } from '../base/options.js';
 import { LONGEST_MS } from '../base/time.js';
-import { Driver } from '../cluster/driver.js';
-import type { Call, Calls } from '../net/calls.js';
+import { Driver } from '../driver/driver.js';
+import type { Call, Calls } from '../driver/calls.js';
 import { checkName, checkReadOptions, READ_KEYS, type ReadOptions } from '../rows/read-options.js';
 import { snapshot } from '../rows/snapshot.js';
 import { PagedStream, type RowStream } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
 import { Writes } from '../rows/writes.js';
 import { create, drop } from './admin.js';
-import { OPERATIONS, type Operation } from './bytes/row-operations.js';
-import { listTables } from './calls/catalog.js';
+import { OPERATIONS, type RowOperation } from './wire/row-operations.js';
+import { listTables } from './messages/catalog.js';
 import type { Connection } from './connection/connection.js';
-import { TableCursor } from './cursor.js';
+import { TableCursor } from './read/cursor.js';
 import { checkTable, describe } from './definition.js';
-import { lookUp } from './look-up.js';
-import type { Servers } from './servers.js';
-import type { Table, Tablet } from './table.js';
-import { Tables } from './tables.js';
+import { lookUp } from './read/look-up.js';
+import type { Servers } from './routing/servers.js';
+import type { Table, Tablet } from './routing/table.js';
+import { Tables } from './routing/tables.js';
 import type { TableDescription } from './types.js';
-import { Writer } from './writer.js';
+import { Writer } from './write/writer.js';
 
 const SCAN_KEYS = ['where', ...READ_KEYS];
 
@@ -27,12 +27,12 @@ export class KuduClient extends Driver<Connection> {
   readonly #servers: Servers;
   readonly #calls: Calls;
   readonly #tables: Tables;
-  readonly #writes: Writes<Table, Tablet, Operation>;
+  readonly #writes: Writes<Table, Tablet, RowOperation>;
 
   constructor(servers: Servers) {
-    super(servers.fleet);
+    super(servers.executor);
     this.#servers = servers;
-    this.#calls = servers.fleet.calls;
+    this.#calls = servers.executor.calls;
     this.#tables = new Tables(servers);
     this.#writes = new Writes(this.#calls, this.#tables.schemas, new Writer(this.#tables));
   }
@@ -45,7 +45,7 @@ export class KuduClient extends Driver<Connection> {
   override async close(options?: { timeoutMs?: number }): Promise<void> {
     const closed = super.close(options);
     // Accepted calls may still need background work, but nothing does once they have ended.
-    if (this.#calls.closed) void this.#calls.close(LONGEST_MS).then(() => this.#servers.chores.stop());
+    if (this.#calls.closed) void this.#calls.close(LONGEST_MS).then(() => this.#servers.background.stop());
     await closed;
     this.#tables.stop();
   }

@@ -13,10 +13,10 @@ import {
 import type { Int64Mode } from '../rows/int64.js';
 import { type Cells, isFields, Layout } from '../rows/layout.js';
 import { snapshot } from '../rows/snapshot.js';
-import { cellBytes, type KuduColumn, TYPES, valueReader } from './bytes/cells.js';
-import type { HashDimension } from './bytes/keys.js';
-import type { NewTable } from './calls/create-table.js';
-import type { Table } from './table.js';
+import { cellBytes, type KuduColumn, TYPES, valueReader } from './wire/cells.js';
+import type { HashDimension } from './wire/keys.js';
+import type { NewTable } from './messages/create-table.js';
+import type { Table } from './routing/table.js';
 import type { HashDefinition, KuduColumnDefinition, TableDefinition, TableDescription } from './types.js';
 
 const list = (fields: OptionTable, help: string): Spec => ({

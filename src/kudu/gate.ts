@@ -1,4 +1,4 @@
-import type { Errand } from '../net/calls.js';
+import type { Operation } from '../driver/calls.js';
 
 interface Waiter {
   admit: (() => void) | undefined;
@@ -20,7 +20,7 @@ export class Gate {
   }
 
   /** Waits for a place, in order of arrival. */
-  enter(errand: Errand): Promise<void> {
+  enter(operation: Operation): Promise<void> {
     return new Promise((admit, reject) => {
       const waiter: Waiter = { admit, next: undefined };
       if (this.#last === undefined) this.#first = waiter;
@@ -30,7 +30,7 @@ export class Gate {
         waiter.admit = undefined;
         reject(error);
       };
-      errand.onAbandon = abandon;
+      operation.onAbandon = abandon;
     });
   }
 

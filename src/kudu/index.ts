@@ -1,9 +1,9 @@
 import { checkOptions } from '../base/options.js';
-import { Driver } from '../cluster/driver.js';
+import { Driver } from '../driver/driver.js';
 import type { AnyTables } from '../rows/types.js';
 import { KuduClient } from './client.js';
 import { KUDU_OPTIONS, type KuduOptions, type KuduSettings } from './options.js';
-import { Servers } from './servers.js';
+import { Servers } from './routing/servers.js';
 import type { Kudu } from './types.js';
 
 export type { ScalarType } from '../rows/columns.js';

@@ -1,13 +1,6 @@
 import type { Table } from '../base/spec.js';
-import {
-  addressMapSpec,
-  type DriverOptions,
-  type DriverSettings,
-  driverTable,
-  type NodeOptions,
-  type Nodes,
-  nodesSpec,
-} from '../cluster/options.js';
+import { type NodeOptions, type Nodes, nodesSpec } from '../cluster/options.js';
+import { addressMapSpec, type DriverOptions, type DriverSettings, driverTable } from '../driver/options.js';
 import { INT64_OPTION } from '../rows/columns.js';
 import type { Int64Mode } from '../rows/int64.js';
 

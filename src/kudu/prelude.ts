@@ -1,33 +1,33 @@
-import type { Errand } from '../net/calls.js';
+import type { Operation } from '../driver/calls.js';
 import { notRun } from '../rows/schemas.js';
 
-/** A request that must come before an errand's own. It shares the errand's time, but does not count as sending it. */
-export class Prelude implements Errand {
-  readonly #errand: Errand;
+/** A request that must come before an operation's own. It shares the operation's time, but does not count as sending it. */
+export class Prelude implements Operation {
+  readonly #operation: Operation;
 
-  constructor(errand: Errand) {
-    this.#errand = errand;
+  constructor(operation: Operation) {
+    this.#operation = operation;
   }
 
   get done(): boolean {
-    return this.#errand.done;
+    return this.#operation.done;
   }
 
-  get onAbandon(): Errand['onAbandon'] {
-    return this.#errand.onAbandon;
+  get onAbandon(): Operation['onAbandon'] {
+    return this.#operation.onAbandon;
   }
 
-  set onAbandon(letGo: Errand['onAbandon']) {
-    this.#errand.onAbandon = letGo;
+  set onAbandon(letGo: Operation['onAbandon']) {
+    this.#operation.onAbandon = letGo;
   }
 
   remainingMs(): number {
-    return this.#errand.remainingMs();
+    return this.#operation.remainingMs();
   }
 
   sent(): void {}
 
   requeued(error: unknown): void {
-    this.#errand.requeued(notRun(error));
+    this.#operation.requeued(notRun(error));
   }
 }

@@ -1,5 +1,5 @@
 import type { CallOptions } from '../base/options.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 import type { ColumnDefinition, ScalarType } from '../rows/columns.js';
 import type { ReadOptions } from '../rows/read-options.js';
 import type { RowStream } from '../rows/stream.js';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { PoolEvent } from '../base/events.js';
-import type { ServiceStats } from '../cluster/types.js';
+import type { ServiceStats } from '../driver/types.js';
 import type { Managed, PoolStats } from '../pool/types.js';
 
 /** A pool's figures. A cluster adds `nodes`, and a driver its counts of calls. */

@@ -8,7 +8,7 @@ import { runHook } from './hook.js';
 import { type Diagnosis, Lender } from './lender.js';
 import { type Ending, Loan } from './loan.js';
 import { POOL_OPTIONS, type PoolSettings } from './options.js';
-import type { Request } from './queue.js';
+import type { Borrow } from './queue.js';
 import {
   CHECKING,
   CLOSING,
@@ -200,19 +200,19 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   // Lending
 
   /** The connection that `take` would lend. */
-  ready(request: Request): Slot<T> | undefined {
+  ready(request: Borrow): Slot<T> | undefined {
     const { shared } = this.#stock;
     if (shared.length > 0 && !request.exclusive) return shared[shared.length - 1];
     const slot = this.#nextIdle();
     return slot !== undefined && this.hasHeadroom && !this.#isStale(slot) ? slot : undefined;
   }
 
-  take(request: Request, since?: number): Loan<T> | undefined {
+  take(request: Borrow, since?: number): Loan<T> | undefined {
     const slot = this.ready(request);
     return slot === undefined ? undefined : this.lend(slot, request, since);
   }
 
-  lend(slot: Slot<T>, request: Request, since: number | undefined): Loan<T> {
+  lend(slot: Slot<T>, request: Borrow, since: number | undefined): Loan<T> {
     const loan = new Loan(this, slot);
     loan.stack = request.stack;
     slot.leases++;

@@ -5,10 +5,10 @@ import { quote } from '../base/text.js';
 import { keepAlive, now } from '../base/time.js';
 import type { Loan } from './loan.js';
 import { CLOSE_OPTIONS, type PoolSettings } from './options.js';
-import { Queue, type Request, Waiter } from './queue.js';
+import { Queue, type Borrow, Waiter } from './queue.js';
 import type { Lease, PoolStats } from './types.js';
 
-const PLAIN: Request = {};
+const PLAIN: Borrow = {};
 
 // One executor for all waiters: a closure for each made a long queue up to a fifth slower.
 let keptResolve: unknown;
@@ -59,7 +59,7 @@ export abstract class Lender<T> {
   abstract stats(): PoolStats;
   abstract diagnose(): Diagnosis;
   /** Lends a connection that is ready now. `since` is when the caller joined a queue, if it did. */
-  abstract take(request: Request, since?: number): Loan<T> | undefined;
+  abstract take(request: Borrow, since?: number): Loan<T> | undefined;
   /** Hands out what is ready, then opens, checks and closes connections to suit. */
   protected abstract balance(): void;
   /** Resolves once accepted callers have finished and everything is closed. */
@@ -81,7 +81,7 @@ export abstract class Lender<T> {
   }
 
   /** Whose queue a request belongs in. */
-  route(_request: Request): Lender<T> {
+  route(_request: Borrow): Lender<T> {
     return this;
   }
 
@@ -89,7 +89,7 @@ export abstract class Lender<T> {
     return keepAlive(this.begin());
   }
 
-  acquire(options?: Request): Promise<Lease<T>> {
+  acquire(options?: Borrow): Promise<Lease<T>> {
     try {
       const request = this.#read(options);
       const loan = this.tryBorrow(request);
@@ -99,7 +99,7 @@ export abstract class Lender<T> {
     }
   }
 
-  async use<R>(work: (value: T) => R | PromiseLike<R>, options?: Request): Promise<R> {
+  async use<R>(work: (value: T) => R | PromiseLike<R>, options?: Borrow): Promise<R> {
     if (typeof work !== 'function')
       throw new MillpondError('INVALID_OPTION', `${this.subject}: use() takes a function`);
     const request = this.#read(options);
@@ -116,7 +116,7 @@ export abstract class Lender<T> {
   }
 
   /** Lends at once if a connection is ready and nobody is ahead. Throws if closed. */
-  tryBorrow(request: Request = PLAIN): Loan<T> | undefined {
+  tryBorrow(request: Borrow = PLAIN): Loan<T> | undefined {
     if (this.closing) throw this.closedError();
     const lender = this.route(request);
     return lender.queue.size === 0 ? lender.take(request) : undefined;
@@ -199,7 +199,7 @@ export abstract class Lender<T> {
   }
 
   /** Copies the options, so that changing them later changes nothing. */
-  #read(options: Request | undefined): Request {
+  #read(options: Borrow | undefined): Borrow {
     const stack = this.settings.captureStacks ? new Error('the lease was taken here') : undefined;
     if (options === undefined) return stack === undefined ? PLAIN : { stack };
     checkCallOptions(options);
@@ -207,7 +207,7 @@ export abstract class Lender<T> {
     return { signal, timeoutMs, exclusive, node, stack };
   }
 
-  #wait(request: Request): Promise<Loan<T>> {
+  #wait(request: Borrow): Promise<Loan<T>> {
     const granted = new Promise<Loan<T>>(keepResolve);
     this.enqueue(new Waiter<T>(request, keptResolve as (loan: Loan<T>) => void));
     return granted;

@@ -3,7 +3,7 @@ import type { Loan } from './loan.js';
 import type { AcquireOptions } from './types.js';
 
 /** What a caller asks for. Drivers and clusters use more of it than a pool's own users. */
-export interface Request extends AcquireOptions {
+export interface Borrow extends AcquireOptions {
   node?: string | undefined;
   /** The caller can repeat its work, so it may be used to probe a node. */
   repeatable?: boolean | undefined;
@@ -20,12 +20,12 @@ export class Waiter<T> implements Timed {
   later: Timed | undefined = undefined;
   ahead: Waiter<T> | undefined = undefined;
   behind: Waiter<T> | undefined = undefined;
-  readonly request: Request;
+  readonly request: Borrow;
   readonly grant: (loan: Loan<T>) => void;
   readonly #reject: ((error: unknown) => void) | undefined;
 
   /** Without `reject`, `grant` must be a promise's `resolve`, which can reject too: one closure less to keep. */
-  constructor(request: Request, grant: (loan: Loan<T>) => void, reject?: (error: unknown) => void) {
+  constructor(request: Borrow, grant: (loan: Loan<T>) => void, reject?: (error: unknown) => void) {
     this.request = request;
     this.grant = grant;
     this.#reject = reject;

@@ -1,12 +1,12 @@
 import { MillpondError } from '../base/errors.js';
-import type { Call, Errand } from '../net/calls.js';
+import type { Call, Operation } from '../driver/calls.js';
 import type { QueuedRow } from './write.js';
 
 /** Thrown through a store's `send` when a batch must be made again. Being permanent, it is not retried. */
 export const SPOILT = new MillpondError('LEASE_ENDED', 'a caller left before its row was sent', { permanent: true });
 
-/** The rows of one request, as the errand of all their callers. */
-export class Batch<Op = unknown> implements Errand {
+/** The rows of one request, as the operation of all their callers. */
+export class Batch<Op = unknown> implements Operation {
   /** In the order in which the request took them. */
   readonly rows: QueuedRow<Op>[] = [];
   onAbandon: ((error: unknown) => void) | undefined = undefined;

@@ -1,13 +1,13 @@
 import { hasCode, MillpondError } from '../base/errors.js';
 import { detached } from '../base/time.js';
-import type { Errand } from '../net/calls.js';
+import type { Operation } from '../driver/calls.js';
 
 const MOST_SCHEMAS = 100_000;
 
 /** How a store reads schemas. A schema is whatever it needs to encode and route a row. */
 export interface SchemaSource<Schema> {
   /** Asks the server, with retries. Rejects with `UNKNOWN_TABLE` if there is none. */
-  fetch(name: string, errand: Errand): Promise<Schema>;
+  fetch(name: string, operation: Operation): Promise<Schema>;
   /** Whether a new look changes nothing. The cache then keeps the object that it had. */
   same(old: Schema, fresh: Schema): boolean;
   /** Whether the server refused a request, without running it, in a way that a newer schema may cure. */
@@ -21,7 +21,7 @@ export interface Known<Schema> {
 }
 
 interface Asker<Schema> {
-  readonly errand: Errand;
+  readonly operation: Operation;
   readonly since: number;
   resolve(schema: Schema): void;
   reject(error: unknown): void;
@@ -34,7 +34,7 @@ export function notRun(error: unknown): unknown {
 }
 
 /** The fetch of one schema, on behalf of everyone who waits for it. */
-class Look<Schema> implements Errand {
+class Look<Schema> implements Operation {
   readonly askers = new Set<Asker<Schema>>();
   onAbandon: ((error: unknown) => void) | undefined = undefined;
   /** Stays set once all have left, so that an abandoned fetch never comes back to life. */
@@ -42,7 +42,7 @@ class Look<Schema> implements Errand {
 
   remainingMs(): number {
     let longest = 0;
-    for (const { errand } of this.askers) longest = Math.max(longest, errand.remainingMs());
+    for (const { operation } of this.askers) longest = Math.max(longest, operation.remainingMs());
     return longest;
   }
 
@@ -51,7 +51,7 @@ class Look<Schema> implements Errand {
 
   requeued(error: unknown): void {
     const cause = notRun(error);
-    for (const { errand } of this.askers) errand.requeued(cause);
+    for (const { operation } of this.askers) operation.requeued(cause);
   }
 }
 
@@ -81,14 +81,14 @@ export class SchemaCache<Schema> {
   }
 
   /** A schema whose fetch began after the clock read `since`; by default, after now. */
-  fresh(name: string, errand: Errand, since: number = this.clock): Promise<Schema> {
+  fresh(name: string, operation: Operation, since: number = this.clock): Promise<Schema> {
     const known = this.#known.get(name);
     if (known !== undefined && known.stamp > since) return Promise.resolve(known.schema);
     const look = this.#looks.get(name) ?? this.#begin(name);
     return new Promise((resolve, reject) => {
-      const asker = { errand, since, resolve, reject };
+      const asker = { operation, since, resolve, reject };
       look.askers.add(asker);
-      errand.onAbandon = (error) => {
+      operation.onAbandon = (error) => {
         if (!look.askers.delete(asker)) return;
         reject(error);
         if (look.askers.size > 0) return;
@@ -104,17 +104,17 @@ export class SchemaCache<Schema> {
   }
 
   /** Runs `work` with the cached schema, and again if it fails in a way that a changed schema explains. */
-  async use<R>(name: string, errand: Errand, work: (schema: Schema) => R | Promise<R>): Promise<R> {
+  async use<R>(name: string, operation: Operation, work: (schema: Schema) => R | Promise<R>): Promise<R> {
     const began = this.clock;
-    let schema = this.#known.get(name)?.schema ?? (await this.fresh(name, errand));
+    let schema = this.#known.get(name)?.schema ?? (await this.fresh(name, operation));
     for (;;) {
       try {
         return await work(schema);
       } catch (error) {
         const stale = this.source.isStale(error);
-        if (errand.done || !(stale || isMisfit(error))) throw error;
-        errand.requeued(error);
-        const next = await this.fresh(name, errand, stale ? this.sinceRefusal(name, schema) : began);
+        if (operation.done || !(stale || isMisfit(error))) throw error;
+        operation.requeued(error);
+        const next = await this.fresh(name, operation, stale ? this.sinceRefusal(name, schema) : began);
         if (next === schema) throw error;
         schema = next;
       }

@@ -1,5 +1,5 @@
 import type { CallOptions } from '../base/options.js';
-import type { Calls, Errand } from '../net/calls.js';
+import type { Calls, Operation } from '../driver/calls.js';
 
 /** Tidying up after a reader is a courtesy to the server, which must not hold up `close()` for long. */
 const CLOSE_TIMEOUT_MS = 2000;
@@ -15,9 +15,9 @@ export interface Cursor<Row> {
   /** There is no page left, and nothing to close. */
   readonly finished: boolean;
   /** The next page, which may be empty. */
-  next(call: Errand): Promise<Row[]>;
+  next(call: Operation): Promise<Row[]>;
   /** Frees what the server holds, after a failure or when the reader leaves early. A failure here is ignored. */
-  close(call: Errand): Promise<void>;
+  close(call: Operation): Promise<void>;
 }
 
 /** In every result `value` comes first: V8 then knows the shape, and does not look for a `then` on it. */
@@ -118,7 +118,7 @@ async function* readPages<Row>(
     }
   } finally {
     if (working !== undefined && !cursor.finished) {
-      const close = async (call: Errand): Promise<void> => {
+      const close = async (call: Operation): Promise<void> => {
         await working?.catch(() => {});
         if (!cursor.finished) await cursor.close(call).catch(() => {});
       };

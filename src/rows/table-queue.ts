@@ -1,4 +1,4 @@
-import type { Errand } from '../net/calls.js';
+import type { Operation } from '../driver/calls.js';
 import { Batch, SPOILT } from './batch.js';
 import { isMisfit, type Known, notRun, type SchemaCache } from './schemas.js';
 import type { QueuedRow, RowHolder } from './write.js';
@@ -47,8 +47,8 @@ class Line<Op> {
   }
 }
 
-/** The unsent rows of one table. It is also the errand that fetches their schema. */
-export class TableQueue<Schema, Lane, Op> implements RowHolder, Errand {
+/** The unsent rows of one table. It is also the operation that fetches their schema. */
+export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
   readonly name: string;
   onAbandon: ((error: unknown) => void) | undefined = undefined;
   readonly #store: WriteStore<Schema, Lane, Op>;

@@ -1,5 +1,5 @@
 import { MillpondError, messageOf, type RowFailure } from '../base/errors.js';
-import type { Call } from '../net/calls.js';
+import type { Call } from '../driver/calls.js';
 
 /** Where rows wait, as a write sees it. */
 export interface RowHolder {

@@ -1,6 +1,6 @@
 import type { CallOptions } from '../base/options.js';
 import { detached } from '../base/time.js';
-import type { Calls } from '../net/calls.js';
+import type { Calls } from '../driver/calls.js';
 import type { SchemaCache } from './schemas.js';
 import { snapshot, type Tally } from './snapshot.js';
 import { TableQueue, type WriteStore } from './table-queue.js';

@@ -4,7 +4,7 @@ import { hasCode, MillpondError } from '../base/errors.js';
 import { Checker, formatPath, isRecord, type KeyPath } from '../base/options.js';
 import type { Spec } from '../base/spec.js';
 import { kindOf, quote, suggest } from '../base/text.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 import { type Loaded, loadMonitors } from '../monitor/load.js';
 import { checkMonitors } from '../monitor/options.js';
 import { foldName, oneLine } from '../monitor/words.js';

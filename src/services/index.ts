@@ -2,7 +2,7 @@ import { MillpondError, messageOf } from '../base/errors.js';
 import { checkOptions, isRecord } from '../base/options.js';
 import type { Table } from '../base/spec.js';
 import { kindOf, quote, suggest } from '../base/text.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 import { Hub } from '../monitor/hub.js';
 import { foldName } from '../monitor/words.js';
 import { CLOSE_OPTIONS } from '../pool/options.js';

@@ -1,5 +1,5 @@
 import type { Table } from '../base/spec.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 
 /** A type of service. Its driver is loaded only when a file names it. */
 interface Kind {

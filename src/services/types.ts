@@ -1,4 +1,4 @@
-import type { Service, ServiceStats } from '../cluster/types.js';
+import type { Service, ServiceStats } from '../driver/types.js';
 import type { GridDB, GridDBOptions } from '../griddb/index.js';
 import type { Kudu, KuduOptions } from '../kudu/index.js';
 import type { Monitoring, Monitors } from '../monitor/types.js';

@@ -1,128 +1,120 @@
-// The objects on which users call a service's methods.
 import { MillpondError } from '../base/errors.js';
-import { type CallOptions, checkOptions } from '../base/options.js';
-import type { Table } from '../base/spec.js';
-import { quote, suggest } from '../base/text.js';
-import type { Calls } from '../net/calls.js';
-import type { Codec } from './codec.js';
-import type { Route } from './dispatcher.js';
-import { clientClassOf, type GeneratedClass, Method, methodNames } from './generated.js';
-import { METHOD_OPTIONS, type MethodOptions } from './options.js';
-import type { ClientOptions } from './types.js';
+import { quote } from '../base/text.js';
+import { Driver } from '../driver/driver.js';
+import { Executor } from '../driver/executor.js';
+import type { Nodes } from '../cluster/options.js';
+import type { ClusterHooks } from '../cluster/types.js';
+import { dial } from '../net/dial.js';
+import type { Loan } from '../pool/loan.js';
+import type { Lease } from '../pool/types.js';
+import { Clients } from './stubs.js';
+import { Codec } from './messages/codec.js';
+import { Connection, type Line } from './connection/connection.js';
+import { Dispatcher } from './routing/dispatcher.js';
+import { THRIFT_NODES, type ThriftSettings } from './options.js';
+import { Session } from './routing/lease.js';
+import type { ClientOptions, ThriftClient, ThriftService } from './types.js';
 
-const CLIENT_OPTIONS: Table = {
-  ...METHOD_OPTIONS,
-  timeoutMs: { kind: 'number', min: 0, help: "Each call's deadline" },
-  signal: { kind: 'any', help: 'Aborts the calls' },
-};
-
-/** Any name may be a method's, so a client keeps its state under a symbol. */
-const BINDING = Symbol('binding');
-
-/** What a client's calls share. */
-export interface Binding {
-  readonly Client: ClientClass;
-  readonly options: CallOptions | undefined;
-  readonly idempotent: readonly string[] | undefined;
+function firstCallHint({ transport, protocol, tls }: ThriftSettings): Error {
+  const wire = `the ${transport} transport and the ${protocol} protocol, ${tls ? 'with' : 'without'} TLS`;
+  return new Error(
+    `this connection has never answered: check that the server uses ${wire}, and that it has no fewer workers than pool.max`,
+  );
 }
 
-interface Bound {
-  readonly [BINDING]: { readonly route: Route; readonly binding: Binding };
+/** A lease on a client. */
+class ClientLease<Client> implements Lease<Client> {
+  readonly #session: Session;
+  readonly #client: Client;
+
+  constructor(session: Session, client: Client) {
+    this.#session = session;
+    this.#client = client;
+  }
+
+  get value(): Client {
+    this.#session.check();
+    return this.#client;
+  }
+
+  release(): void {
+    this.#session.end('release');
+  }
+
+  /** The caller's reasons are its own, so the node is not blamed. */
+  destroy(): void {
+    this.#session.end('discard');
+  }
+
+  [Symbol.dispose](): void {
+    this.release();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.release();
+  }
 }
 
-type ClientClass = { new (route: Route, binding: Binding): object; readonly names: ReadonlySet<string> };
-
-/** The common options need no table, which would cost a tenth of a call. */
-function isPlain(options: ClientOptions): boolean {
-  for (const key in options) if (key !== 'signal' && key !== 'timeoutMs') return false;
-  return typeof options === 'object' && options !== null;
-}
-
-/** Makes one service's clients, and accepts their calls. */
-export class Clients {
-  readonly #calls: Calls;
-  readonly #codec: Codec;
-  readonly #defaults: MethodOptions;
+export class ThriftDriver extends Driver<Connection> implements ThriftService {
+  readonly #executor: Executor<Connection>;
+  readonly #dispatcher: Dispatcher;
+  readonly #clients: Clients;
   readonly #subject: string;
-  readonly #classes = new WeakMap<GeneratedClass, Map<string | undefined, ClientClass>>();
-  #lastId = 0;
 
-  constructor(calls: Calls, codec: Codec, { multiplexedName, idempotent }: MethodOptions, subject: string) {
-    this.#calls = calls;
-    this.#codec = codec;
-    this.#defaults = { multiplexedName, idempotent };
-    this.#subject = subject;
+  constructor(settings: ThriftSettings) {
+    const line: Line = {
+      codec: new Codec(settings),
+      hint: firstCallHint(settings),
+      failed: (method, error, node) => executor.calls.failed(method, error, node),
+    };
+    const hooks: ClusterHooks<Connection> = {
+      create: async (context) =>
+        new Connection(await dial(context.node, context.signal, settings.tls, { sharedReads: true }), context, line),
+      validate: (connection) => connection.validate(),
+      destroy: (connection) => connection.close(),
+    };
+    const executor = new Executor('thrift', settings, hooks, THRIFT_NODES, settings.nodes);
+    super(executor);
+    this.#executor = executor;
+    this.#subject = `service ${quote(settings.pool.name)}`;
+    this.#dispatcher = new Dispatcher(executor);
+    this.#clients = new Clients(executor.calls, line.codec, settings, this.#subject);
   }
 
-  /** Checks a module and a client's options. */
-  bind(module: unknown, given: ClientOptions = {}): Binding {
-    const own = isPlain(given) ? given : checkOptions<ClientOptions>(this.#subject, CLIENT_OPTIONS, given);
-    const { signal, timeoutMs, multiplexedName = this.#defaults.multiplexedName, idempotent } = own;
-    const Client = this.#classFor(clientClassOf(module), multiplexedName);
-    const unknown = idempotent?.find((name) => !Client.names.has(name));
-    if (unknown !== undefined) {
-      const problem = `idempotent: there is no method ${quote(unknown)}${suggest(unknown, Client.names)}`;
-      throw new MillpondError('INVALID_OPTION', `${this.#subject}: ${problem}`);
+  client<Module extends object>(module: Module, options?: ClientOptions): ThriftClient<Module> {
+    const binding = this.#clients.bind(module, options);
+    return new binding.Client(this.#dispatcher, binding) as ThriftClient<Module>;
+  }
+
+  async acquire<Module extends object>(module: Module, options?: ClientOptions): Promise<Lease<ThriftClient<Module>>> {
+    const { cluster, calls } = this.#executor;
+    const binding = this.#clients.bind(module, options);
+    if (calls.closed) throw new MillpondError('POOL_CLOSED', `${this.#subject} is closed`);
+    const loan = (await cluster.acquire({ ...binding.options, exclusive: true })) as Loan<Connection>;
+    const session = new Session(loan, cluster.settings.concurrency, this.#subject);
+    return new ClientLease(session, new binding.Client(session, binding) as ThriftClient<Module>);
+  }
+
+  async use<Module extends object, Result>(
+    module: Module,
+    work: (client: ThriftClient<Module>) => Result | PromiseLike<Result>,
+    options?: ClientOptions,
+  ): Promise<Result> {
+    if (typeof work !== 'function') {
+      throw new MillpondError('INVALID_OPTION', `${this.#subject}: use() takes a module and then a function`);
     }
-    const options = signal === undefined && timeoutMs === undefined ? undefined : { signal, timeoutMs };
-    return { Client, options, idempotent: idempotent ?? this.#defaults.idempotent };
-  }
-
-  #classFor(Generated: GeneratedClass, multiplexedName: string | undefined): ClientClass {
-    let byName = this.#classes.get(Generated);
-    if (byName === undefined) this.#classes.set(Generated, (byName = new Map()));
-    let Client = byName.get(multiplexedName);
-    if (Client === undefined) byName.set(multiplexedName, (Client = this.#define(Generated, multiplexedName)));
-    return Client;
-  }
-
-  #define(Generated: GeneratedClass, multiplexedName: string | undefined): ClientClass {
-    class Client implements Bound {
-      static readonly names = new Set(methodNames(Generated));
-      readonly [BINDING]: Bound[typeof BINDING];
-
-      constructor(route: Route, binding: Binding) {
-        this[BINDING] = { route, binding };
-      }
-    }
-    const invoke = this.#invoke.bind(this);
-    for (const name of Client.names) {
-      let method: Method | undefined;
-      (Client.prototype as unknown as Record<string, unknown>)[name] = function (this: Bound, ...args: unknown[]) {
-        return invoke(this, (method ??= new Method(Generated, name, multiplexedName)), args);
-      };
-    }
-    return Client;
-  }
-
-  #invoke(client: Partial<Bound> | undefined, method: Method, args: unknown[]): Promise<unknown> {
+    const lease = await this.acquire(module, options);
     try {
-      const bound = client?.[BINDING];
-      if (bound === undefined) {
-        throw new MillpondError(
-          'INVALID_OPTION',
-          `${this.#subject}: call ${method.name} on its client, or bind it to one`,
-        );
-      }
-      const { route, binding } = bound;
-      route.check?.();
-      // Numbered per service, so that a call keeps its bytes on whichever connection it goes.
-      const id = (this.#lastId = (this.#lastId + 1) & 0x7fff_ffff);
-      const bytes = this.#encode(method, id, args);
-      const call = this.#calls.start(method.name, undefined, bytes.length, binding.options, route.leased);
-      route.carry({ call, method, id, bytes, idempotent: binding.idempotent?.includes(method.name) === true });
-      return call.promise;
+      return await work(lease.value);
     } catch (error) {
-      return Promise.reject(error);
-    }
-  }
-
-  #encode(method: Method, id: number, args: unknown[]): Buffer {
-    try {
-      return this.#codec.encode(method, id, args);
-    } catch (error) {
-      this.#calls.failed(method.name, error);
+      lease.destroy();
       throw error;
+    } finally {
+      lease.release();
     }
+  }
+
+  setNodes(nodes: Nodes): void {
+    this.#executor.cluster.setNodes(nodes);
   }
 }

@@ -1,7 +1,7 @@
 import { checkOptions } from '../base/options.js';
-import { Driver } from '../cluster/driver.js';
+import { Driver } from '../driver/driver.js';
 import { THRIFT_OPTIONS, type ThriftOptions, type ThriftSettings } from './options.js';
-import { ThriftDriver } from './service.js';
+import { ThriftDriver } from './client.js';
 import type { ThriftService } from './types.js';
 
 export type { ThriftOptions } from './options.js';

@@ -1,5 +1,6 @@
 import type { Table } from '../base/spec.js';
-import { type DriverOptions, type DriverSettings, driverTable, type Nodes, nodesSpec } from '../cluster/options.js';
+import { type Nodes, nodesSpec } from '../cluster/options.js';
+import { type DriverOptions, type DriverSettings, driverTable } from '../driver/options.js';
 
 /** What a service sets for all its clients, and a client may set for itself. */
 export interface MethodOptions {

@@ -1,6 +1,6 @@
 import type { CallOptions } from '../base/options.js';
 import type { Nodes } from '../cluster/options.js';
-import type { Service } from '../cluster/types.js';
+import type { Service } from '../driver/types.js';
 import type { Lease } from '../pool/types.js';
 import type { MethodOptions } from './options.js';
 

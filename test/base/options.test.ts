@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { normalAddress } from '../../src/base/address.js';
 import { Checker } from '../../src/base/options.js';
-import { driverTable, nodesSpec } from '../../src/cluster/options.js';
+import { nodesSpec } from '../../src/cluster/options.js';
+import { driverTable } from '../../src/driver/options.js';
 
 const table = { ...driverTable({ max: 7 }), nodes: nodesSpec({ defaultPort: 7051 }, 'nodes') };
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { connectGridDB } from 'millpond/griddb';
-import { Container } from '../../src/griddb/container.js';
+import { Container } from '../../src/griddb/routing/container.js';
 import { failureOf } from '../support/common.js';
 import { all, griddbTests } from './harness.js';
 import { byId, EDGE_ROWS, EVERY_TYPE, ITEMS, item, items, KEYLESS } from './samples.js';

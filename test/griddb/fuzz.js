@@ -2,13 +2,13 @@
 // It runs in a process of its own, under a cap on time and memory, and throws at an error that has no code.
 import { MillpondError } from '../../build/base/errors.js';
 import { connectGridDB } from '../../build/griddb/index.js';
-import { Container } from '../../build/griddb/container.js';
+import { Container } from '../../build/griddb/routing/container.js';
 import { readDescription, readNames } from '../../build/griddb/messages/containers.js';
 import { readError } from '../../build/griddb/messages/errors.js';
 import { readConnect, readLogin } from '../../build/griddb/messages/login.js';
 import { readAnswer, readFetched } from '../../build/griddb/messages/query.js';
 import { readMaster, readOwner } from '../../build/griddb/messages/routing.js';
-import { Reader } from '../../build/griddb/wire.js';
+import { Reader } from '../../build/griddb/wire/frames.js';
 import { startProxy } from '../support/proxy.js';
 import { seeded } from '../support/random.js';
 import { EDGE_ROWS, EVERY_TYPE } from './samples.js';

@@ -1,5 +1,5 @@
 // A node that passes GridDB's frames on to another, and may watch, change, answer or swallow each of them.
-import { FRAMING, HEADER_BYTES } from '../../build/griddb/wire.js';
+import { FRAMING, HEADER_BYTES } from '../../build/griddb/wire/frames.js';
 import { Frames } from '../../build/net/frames.js';
 import { startProxy } from '../support/proxy.js';
 

@@ -1,21 +1,21 @@
 // node fuzz.js MASTERS ROUNDS: takes real replies of each kind, damages them, and decodes them as the client would.
 // Anything but a value or a coded error ends the process. It prints how many of each kind ended which way.
 import { MillpondError } from '../../build/base/errors.js';
-import { Replies, requestFrame } from '../../build/kudu/bytes/frames.js';
-import { OPERATIONS, RowOperations } from '../../build/kudu/bytes/row-operations.js';
-import { connectToMaster, listTables, listTabletServers } from '../../build/kudu/calls/catalog.js';
-import { getTableLocations, getTabletLocation } from '../../build/kudu/calls/locations.js';
-import { connectionContext, offer, saslPlain } from '../../build/kudu/calls/negotiation.js';
-import { rpcRefusal } from '../../build/kudu/calls/refusals.js';
-import { ping } from '../../build/kudu/calls/rpc.js';
-import { openScan } from '../../build/kudu/calls/scan.js';
-import { getTableSchema } from '../../build/kudu/calls/schema.js';
-import { Session } from '../../build/kudu/calls/session.js';
-import { WriteRpc } from '../../build/kudu/calls/write.js';
+import { Replies, requestFrame } from '../../build/kudu/wire/frames.js';
+import { OPERATIONS, RowOperations } from '../../build/kudu/wire/row-operations.js';
+import { connectToMaster, listTables, listTabletServers } from '../../build/kudu/messages/catalog.js';
+import { getTableLocations, getTabletLocation } from '../../build/kudu/messages/locations.js';
+import { connectionContext, offer, saslPlain } from '../../build/kudu/messages/negotiation.js';
+import { rpcRefusal } from '../../build/kudu/messages/refusals.js';
+import { ping } from '../../build/kudu/messages/rpc.js';
+import { openScan } from '../../build/kudu/messages/scan.js';
+import { getTableSchema } from '../../build/kudu/messages/schema.js';
+import { Session } from '../../build/kudu/messages/session.js';
+import { WriteRpc } from '../../build/kudu/messages/write.js';
 import { converse } from '../../build/kudu/connection/dialogue.js';
 import { describe } from '../../build/kudu/definition.js';
-import { prune } from '../../build/kudu/pruning.js';
-import { Table } from '../../build/kudu/table.js';
+import { prune } from '../../build/kudu/routing/pruning.js';
+import { Table } from '../../build/kudu/routing/table.js';
 import { dial } from '../../build/net/dial.js';
 import { seeded } from '../support/random.js';
 

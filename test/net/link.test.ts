@@ -1,8 +1,8 @@
 import { Duplex } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { AskingLink } from '../../src/net/asking-link.js';
-import { branchAll } from '../../src/net/branches.js';
+import { AskingLink } from '../../src/driver/asking-link.js';
+import { branchAll } from '../../src/driver/branches.js';
 
 /** A link whose replies are single bytes, each its own id. Byte 0 is malformed. */
 function openLink() {
@@ -20,7 +20,7 @@ function openLink() {
     for (const id of chunk) link.answer(id, `reply ${id}`);
   };
   const link = new AskingLink(socket, 'a:1', { push }, (failure) => ends.push(failure.code));
-  const ask = (id, errand?) => link.ask(id, Buffer.from(String(id)), errand).catch((error) => error);
+  const ask = (id, operation?) => link.ask(id, Buffer.from(String(id)), operation).catch((error) => error);
   return { link, socket, writes, ends, ask };
 }
 
@@ -55,9 +55,9 @@ describe('a link', () => {
 
   it('forgets a request whose callers have gone, and drops its late reply', async () => {
     const { link, socket, ask } = openLink();
-    const errand = {};
-    const outcomes = [ask(1, errand), ask(2)];
-    errand.onAbandon('gone');
+    const operation = {};
+    const outcomes = [ask(1, operation), ask(2)];
+    operation.onAbandon('gone');
     expect(link.inFlight).toBe(1);
     socket.push(Buffer.of(1, 2));
     expect(await Promise.all(outcomes)).toEqual(['gone', 'reply 2']);
@@ -72,14 +72,14 @@ describe('a link', () => {
   });
 });
 
-describe('the branches of an errand', () => {
-  const spread = (link, errand) => branchAll(errand, [1, 2], (id, one) => link.ask(id, Buffer.of(id), one));
+describe('the branches of an operation', () => {
+  const spread = (link, operation) => branchAll(operation, [1, 2], (id, one) => link.ask(id, Buffer.of(id), one));
 
   it('are all abandoned with it', async () => {
     const { link } = openLink();
-    const errand = {};
-    const joined = spread(link, errand);
-    errand.onAbandon('gone');
+    const operation = {};
+    const joined = spread(link, operation);
+    operation.onAbandon('gone');
     await expect(joined).rejects.toBe('gone');
     expect(link.inFlight).toBe(0);
   });

@@ -1,7 +1,7 @@
 // A store whose every fetch and request waits for the test to answer it.
 import { MillpondError } from '../../src/base/errors.js';
 import { Observers } from '../../src/base/events.js';
-import { Calls } from '../../src/net/calls.js';
+import { Calls } from '../../src/driver/calls.js';
 import { SchemaCache } from '../../src/rows/schemas.js';
 import { Writes } from '../../src/rows/writes.js';
 import { gate } from '../support/fakes.js';
@@ -22,7 +22,7 @@ export function makeStore(maxQueuedBytes) {
   const [calls, fetches, requests] = [makeCalls(maxQueuedBytes), [], []];
   const pending = (list, fields) => list[list.push(Object.assign(gate(), fields)) - 1].promise;
   const schemas = new SchemaCache({
-    fetch: (name, errand) => pending(fetches, { name, errand }),
+    fetch: (name, operation) => pending(fetches, { name, operation }),
     same: (old, fresh) => old.version === fresh.version,
     isStale: (error) => error === STALE,
   });

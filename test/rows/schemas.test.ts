@@ -58,7 +58,7 @@ it('keeps fetching while any caller waits, and no longer', async () => {
   await settle();
   const isAbandoned = controls.map((control) => {
     control.abort();
-    return fetches[0].errand.done;
+    return fetches[0].operation.done;
   });
   expect(isAbandoned).toEqual([false, true]);
 });

@@ -1,6 +1,6 @@
 import { checkOptions } from '../../src/base/options.js';
-import { Codec } from '../../src/thrift/codec.js';
-import { Method } from '../../src/thrift/generated.js';
+import { Codec } from '../../src/thrift/messages/codec.js';
+import { Method } from '../../src/thrift/messages/generated.js';
 import { THRIFT_OPTIONS } from '../../src/thrift/options.js';
 import { Lab } from './servers.js';
 

@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { expect, it } from 'vitest';
 import { MillpondError } from '../../src/base/errors.js';
-import { Connection } from '../../src/thrift/connection.js';
+import { Connection } from '../../src/thrift/connection/connection.js';
 import { seeded } from '../support/random.js';
 import { samples } from './arbitrary.js';
 import { codecFor, methodOf } from './decode.js';

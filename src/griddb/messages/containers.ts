@@ -1,8 +1,8 @@
 import { quote } from '../../base/text.js';
 import type { Int64 } from '../../rows/int64.js';
-import { readSchema, type Schema, writeSchema } from '../columns.js';
-import { type ContainerName, readName, writeName } from '../names.js';
-import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire.js';
+import { readSchema, type Schema, writeSchema } from '../wire/columns.js';
+import { type ContainerName, readName, writeName } from '../wire/names.js';
+import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire/frames.js';
 import { writeOptions } from './options.js';
 
 export type ContainerType = 'collection' | 'timeSeries';

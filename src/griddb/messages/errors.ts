@@ -1,5 +1,5 @@
 import { type ErrorCode, MillpondError, messageOf } from '../../base/errors.js';
-import type { Reader } from '../wire.js';
+import type { Reader } from '../wire/frames.js';
 
 /** The server's error numbers that change what we do. */
 export const Fault = {

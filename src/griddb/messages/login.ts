@@ -1,6 +1,6 @@
 import { MillpondError } from '../../base/errors.js';
 import type { Int64 } from '../../rows/int64.js';
-import { out, type Reader, Statement } from '../wire.js';
+import { out, type Reader, Statement } from '../wire/frames.js';
 import { writeOptions } from './options.js';
 
 const PROTOCOL_VERSION = 15;

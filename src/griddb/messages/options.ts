@@ -1,4 +1,4 @@
-import type { Writer } from '../wire.js';
+import type { Writer } from '../wire/frames.js';
 
 /** The features of version 5.6, which include the finer timestamps. */
 export const FEATURE_LEVEL = 7;

@@ -1,8 +1,8 @@
 import type { Int64, Int64Mode } from '../../rows/int64.js';
 import type { Row } from '../../rows/types.js';
-import { type Code, Format, KINDS } from '../columns.js';
-import { type BlockReader, blockReader, fixedReader } from '../row-reader.js';
-import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire.js';
+import { type Code, Format, KINDS } from '../wire/columns.js';
+import { type BlockReader, blockReader, fixedReader } from '../wire/row-reader.js';
+import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire/frames.js';
 import { type RequestOptions, writeOptions } from './options.js';
 import { beginOnRows, NO_SESSION, type Session, type Target } from './rows.js';
 

@@ -1,4 +1,4 @@
-import { out, protocolError, type Reader, Statement } from '../wire.js';
+import { out, protocolError, type Reader, Statement } from '../wire/frames.js';
 import { writeOptions } from './options.js';
 
 /** The server's own limit. */

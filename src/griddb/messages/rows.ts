@@ -1,8 +1,8 @@
 import type { Int64 } from '../../rows/int64.js';
 import type { Row } from '../../rows/types.js';
-import type { BlockReader } from '../row-reader.js';
-import type { RowBlock } from '../row-writer.js';
-import { out, type Reader, type Request, Statement, type Writer } from '../wire.js';
+import type { BlockReader } from '../wire/row-reader.js';
+import type { RowBlock } from '../wire/row-writer.js';
+import { out, type Reader, type RequestBytes, Statement, type Writer } from '../wire/frames.js';
 import { type RequestOptions, writeOptions } from './options.js';
 
 /** The container that a statement is about. */
@@ -74,7 +74,7 @@ export function rowsRequest(
   session: Session,
   { count, fixed, variable }: RowBlock,
   options?: RequestOptions,
-): Request {
+): RequestBytes {
   beginOnRows(count > 1 ? Statement.putRows : statement, id, target, session, options);
   if (count > 1) out.int64(count);
   out.raw(fixed);

@@ -1,11 +1,11 @@
 import type { Duplex } from 'node:stream';
 import { later, type Timer } from '../../base/time.js';
-import { AskingLink } from '../../net/asking-link.js';
-import type { Errand } from '../../net/calls.js';
+import { AskingLink } from '../../driver/asking-link.js';
+import type { Operation } from '../../driver/calls.js';
 import type { CreateContext } from '../../pool/types.js';
-import { Replies, type Reply, requestFrame } from '../bytes/frames.js';
-import { rpcRefusal } from '../calls/refusals.js';
-import type { Rpc } from '../calls/rpc.js';
+import { Replies, type Reply, requestFrame } from '../wire/frames.js';
+import { rpcRefusal } from '../messages/refusals.js';
+import type { Rpc } from '../messages/rpc.js';
 
 const LAST_CALL_ID = 2 ** 31 - 1;
 /** Retired this far ahead of the last id, so that the calls which hold it can finish. */
@@ -44,11 +44,11 @@ export class Connection {
     });
   }
 
-  async ask<Result>(rpc: Rpc<Result>, errand?: Errand): Promise<Result> {
+  async ask<Result>(rpc: Rpc<Result>, operation?: Operation): Promise<Result> {
     const id = this.#nextId++;
     if (id === LAST_CALL_ID - SPARE_CALL_IDS) this.#retire();
     const link = this.#link;
-    const answered = link.ask(id, requestFrame(id, rpc, errand && Math.max(1, errand.remainingMs())), errand);
+    const answered = link.ask(id, requestFrame(id, rpc, operation && Math.max(1, operation.remainingMs())), operation);
     if (link.failure === undefined) this.#timer ??= later(this.#tickMs, this.#tick);
     const reply = await answered;
     if (reply.isError) throw rpcRefusal(reply.body, link.node);

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
-import { Replies } from '../bytes/frames.js';
-import type { Step } from '../calls/negotiation.js';
+import { Replies } from '../wire/frames.js';
+import type { Step } from '../messages/negotiation.js';
 
 /** Sends one step of a negotiation and reads its reply. Between steps the stream is free for another reader. */
 export function converse<Result>(stream: Duplex, node: string, step: Step<Result>): Promise<Result> {

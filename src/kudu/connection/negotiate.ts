@@ -4,7 +4,7 @@ import type { ConnectionOptions } from 'node:tls';
 import { MillpondError } from '../../base/errors.js';
 import { readTlsFiles } from '../../net/dial.js';
 import type { TlsOptions } from '../../net/tls-options.js';
-import { connectionContext, FEATURES, offer, saslPlain } from '../calls/negotiation.js';
+import { connectionContext, FEATURES, offer, saslPlain } from '../messages/negotiation.js';
 import { converse } from './dialogue.js';
 import { shakeHands } from './tunnel.js';
 

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import { MillpondError, messageOf } from '../../base/errors.js';
-import { tlsFlight } from '../calls/negotiation.js';
+import { tlsFlight } from '../messages/negotiation.js';
 import { converse } from './dialogue.js';
 
 /** A server shows such a certificate for a moment after it starts, until the master has signed its own. */

@@ -1,0 +1,11 @@
+import type { ClusterStats } from '../cluster/types.js';
+import type { Managed } from '../pool/types.js';
+
+export interface ServiceStats extends ClusterStats {
+  calls: number;
+  failedCalls: number;
+  queuedBytes: number;
+}
+
+/** What every driver's client has, beside its own calls. */
+export interface Service extends Managed<ServiceStats> {}

@@ -1,0 +1,10 @@
+import type { Catalog } from './routing/catalog.js';
+import type { Router } from './routing/router.js';
+import type { Sessions } from './write/sessions.js';
+
+/** What a client's reads, writes and transactions all work with. */
+export interface Context {
+  readonly router: Router;
+  readonly catalog: Catalog;
+  readonly sessions: Sessions;
+}

@@ -1,0 +1,155 @@
+import { hasCode, isPermanent, MillpondError, messageOf } from '../../base/errors.js';
+import { Executor } from '../../driver/executor.js';
+import type { NodeOptions } from '../../cluster/options.js';
+import { branch, branchAll } from '../../driver/branches.js';
+import type { Operation } from '../../driver/calls.js';
+import type { Int64 } from '../../rows/int64.js';
+import { SchemaCache } from '../../rows/schemas.js';
+import type { Connection } from '../connection/connection.js';
+import { Dialer } from '../connection/dialer.js';
+import { ServerError } from '../messages/errors.js';
+import { masterRequest, ownerRequest, readMaster, readOwner } from '../messages/routing.js';
+import { GRIDDB_OPTIONS, type GridDBSettings } from '../options.js';
+
+/** The cache that shares one fetch among many callers holds the routes under this name. */
+const ROUTES = '';
+
+export interface Routes {
+  /** The node of each partition, where it has one. */
+  readonly owners: readonly (string | undefined)[];
+  readonly database: Int64;
+}
+
+/** Whether another attempt may do better. A pool that is merely busy is not such a case. */
+export function isPassing(error: unknown): boolean {
+  if (error instanceof ServerError) return error.passing;
+  if (hasCode(error, 'ACQUIRE_TIMEOUT')) return error.cause !== undefined;
+  // A node that has just left the cluster closes its pool on those who wait for it.
+  return hasCode(error, 'CONNECTION_LOST') || hasCode(error, 'CONNECT_FAILED') || hasCode(error, 'POOL_CLOSED');
+}
+
+/** Finds the master and the owner of each partition, and carries requests there. */
+export class Router {
+  readonly executor: Executor<Connection>;
+  readonly #dialer: Dialer;
+  readonly #seeds: readonly NodeOptions[];
+  readonly #addressMap: ReadonlyMap<string, string>;
+  /** Seeds by the address that they advertise, so that one behind NAT needs no mapping. */
+  readonly #aliases = new Map<string, string>();
+  readonly #cache = new SchemaCache<Routes>({
+    fetch: (_, operation) => this.#discover(operation),
+    same: () => false,
+    isStale: () => false,
+  });
+  #routes: Routes | undefined = undefined;
+  #others: readonly string[] = [];
+  #lastId = 1;
+
+  constructor(settings: GridDBSettings) {
+    this.#dialer = new Dialer(settings);
+    this.#seeds = settings.nodes;
+    this.#addressMap = new Map(Object.entries(settings.addressMap));
+    this.executor = new Executor('griddb', settings, this.#dialer.hooks, GRIDDB_OPTIONS.nodes, settings.nodes);
+  }
+
+  /** The first of `count` statement ids, unique on any socket and rising within any session. */
+  nextId(count = 1): number {
+    return (this.#lastId += count) - count + 1;
+  }
+
+  /** Asks the cluster anew, once. */
+  refresh(operation: Operation): Promise<Routes> {
+    return this.#cache.fresh(ROUTES, operation);
+  }
+
+  async routes(operation: Operation): Promise<Routes> {
+    return this.#routes ?? this.executor.retry(operation, () => this.refresh(operation), isPassing);
+  }
+
+  /** Calls `attempt` with the partition's owner until it succeeds or fails for good. */
+  persist<R>(operation: Operation, partition: number, attempt: (node: string) => Promise<R>): Promise<R> {
+    let attempts = 0;
+    let last: unknown;
+    const next = (): Promise<R> => {
+      // One lost socket says nothing about who owns what.
+      const isTrusted = attempts++ === 0 || (attempts === 2 && hasCode(last, 'CONNECTION_LOST'));
+      const node = isTrusted ? this.trustedOwner(partition) : undefined;
+      return node !== undefined ? attempt(node) : this.#reroute(operation, partition).then(attempt);
+    };
+    return this.executor.retry(operation, next, (error) => isPassing((last = error)));
+  }
+
+  /** `persist`, on a shared connection. `work` must be safe to repeat. */
+  send<R>(operation: Operation, partition: number, work: (connection: Connection) => Promise<R>): Promise<R> {
+    return this.persist(operation, partition, (node) => this.executor.on(operation, node, work));
+  }
+
+  /** The partition's owner, unless it is unknown or ailing. */
+  trustedOwner(partition: number): string | undefined {
+    const node = this.#routes?.owners[partition];
+    return node === undefined || this.executor.cluster.isAiling(node) ? undefined : node;
+  }
+
+  async #reroute(operation: Operation, partition: number): Promise<string> {
+    const { owners } = await this.refresh(operation);
+    // A cluster made anew may have fewer partitions, and whichever node is asked will then deny knowing the container.
+    const node = owners[partition % owners.length];
+    if (node !== undefined) return node;
+    throw new MillpondError('CONNECT_FAILED', `partition ${partition} has no owner at the moment`);
+  }
+
+  async #discover(operation: Operation): Promise<Routes> {
+    const { partitions, master, informant } = await this.#findMaster(operation);
+    const reach = (advertised: string): string => this.#reach(advertised, informant);
+    const node = reach(master);
+    this.#keep([...this.#others, node]);
+    const routes = await this.executor.on(operation, node, async (connection) => {
+      const owners = await branchAll(operation, [...Array(partitions).keys()], (partition, one) => {
+        const id = this.nextId();
+        return connection.ask(id, ownerRequest(id, partition), readOwner, one);
+      });
+      return { owners: owners.map((owner) => owner && reach(owner)), database: connection.database };
+    });
+    this.#keep([node, ...routes.owners.filter((owner) => owner !== undefined)]);
+    return (this.#routes = routes);
+  }
+
+  /** Asks every known node at once, so that a dead one holds nobody up. */
+  #findMaster(operation: Operation): Promise<{ partitions: number; master: string; informant: string }> {
+    const askNode = (node: string, one: Operation) =>
+      this.executor.on(one, node, async (connection) => {
+        const id = this.nextId();
+        const { partitions, master, isSelf } = await connection.ask(id, masterRequest(id), readMaster, one);
+        if (isSelf && !this.#others.includes(node)) this.#aliases.set(master, node);
+        return { partitions, master, informant: node };
+      });
+    const nodes = this.executor.cluster.members.map(({ address }) => address);
+    return branch(operation, nodes, askNode, (answers) => Promise.any(answers)).catch(({ errors }: AggregateError) => {
+      const telling = errors.find(isPermanent) ?? (errors.length === 1 ? errors[0] : undefined);
+      if (telling !== undefined) throw telling;
+      const message = `no node could name the master: ${errors.map(messageOf).join('; ')}`;
+      throw new MillpondError('CONNECT_FAILED', message, { cause: new AggregateError(errors) });
+    });
+  }
+
+  #reach(advertised: string, informant: string): string {
+    const node = this.#addressMap.get(advertised) ?? this.#aliases.get(advertised) ?? advertised;
+    if (!this.#seeds.some(({ address }) => address === node)) {
+      const advice =
+        node === advertised
+          ? 'if that cannot be reached from here, use addressMap'
+          : `addressMap turns that into ${node}`;
+      this.#dialer.origins.set(node, `the node at ${informant} advertises ${advertised}; ${advice}`);
+    }
+    return node;
+  }
+
+  /** Keeps pools for these nodes, and always for the seeds, through which the cluster can be found again. */
+  #keep(nodes: readonly string[]): void {
+    const others = [...new Set(nodes)].filter((node) => !this.#seeds.some(({ address }) => address === node));
+    if (others.length === this.#others.length && others.every((node) => this.#others.includes(node))) return;
+    for (const node of this.#others) if (!others.includes(node)) this.#dialer.origins.delete(node);
+    this.#others = others;
+    this.executor.cluster.setNodes([...this.#seeds, ...others]);
+  }
+}

@@ -1,0 +1,140 @@
+import { randomBytes } from 'node:crypto';
+import { now } from '../../base/time.js';
+import type { Operation } from '../../driver/calls.js';
+import { notRun } from '../../rows/schemas.js';
+import type { Connection } from '../connection/connection.js';
+import type { Container } from '../routing/container.js';
+import { Fault, faultOf, unrepeatable } from '../messages/errors.js';
+import { queryRequest } from '../messages/query.js';
+import { CommitMode, type Session, SessionMode, sessionRequest } from '../messages/rows.js';
+import type { Router } from '../routing/router.js';
+import { ignore, type Reader, type RequestBytes, Statement } from '../wire/frames.js';
+
+/** The server forgets a session after 300 s without use. A witness is taken for this long, and believed for twice that. */
+const WITNESS_MS = 120_000;
+const NO_ROWS = 'select * limit 0';
+
+/**
+ * A session that is opened but never written in, so the server does not log it. While it is there, the server has
+ * neither restarted nor handed the partition on, and so still knows exactly which rows each session has stored.
+ */
+export interface Witness {
+  readonly session: Session;
+  readonly openedAt: number;
+  readonly era: number;
+  readonly node: string;
+}
+
+/** Sessions make the server skip a write that it has already run, or that a later one has overtaken. */
+export class Sessions {
+  /** For each aborted transaction whose end the server has yet to confirm: the request that ends it. */
+  readonly orphans = new Set<() => Buffer>();
+  readonly #router: Router;
+  readonly #client = randomBytes(16);
+  readonly #spare = new WeakMap<Container, Session[]>();
+  #last = 0;
+
+  constructor(router: Router) {
+    this.#router = router;
+  }
+
+  /** The server learns of it with its first statement. */
+  make(timeoutSeconds?: number): Session {
+    return {
+      client: this.#client,
+      id: ++this.#last,
+      mode: SessionMode.create,
+      commit: CommitMode.auto,
+      timeoutSeconds,
+    };
+  }
+
+  /** Runs a statement in a session, which is made anew if the server has forgotten it. */
+  run<R>(
+    operation: Operation,
+    connection: Connection,
+    session: Session,
+    id: number,
+    request: () => RequestBytes,
+    read: (reply: Reader) => R,
+    corrections = 2,
+  ): Promise<R> {
+    const asked = connection.ask(id, request(), read, operation);
+    session.mode = SessionMode.existing;
+    return asked.catch((error) => {
+      const fault = faultOf(error);
+      if (corrections === 0 || operation.done || (fault !== Fault.noSuchSession && fault !== Fault.sessionExists))
+        throw error;
+      if (fault === Fault.noSuchSession) session.mode = SessionMode.create;
+      return this.run(operation, connection, session, id, request, read, corrections - 1);
+    });
+  }
+
+  /**
+   * Gives a session that the server has, and whose transactions time out as asked. It is opened with a query for
+   * no rows, so that a changed schema is found now, while it can be handled unseen.
+   */
+  async open(
+    operation: Operation,
+    connection: Connection,
+    container: Container,
+    timeoutSeconds?: number,
+  ): Promise<Session> {
+    let session = timeoutSeconds === undefined ? undefined : this.#spare.get(container)?.pop();
+    if (session !== undefined && session.timeoutSeconds !== timeoutSeconds) {
+      connection.tell(sessionRequest(Statement.closeSession, this.#router.nextId(), container, session));
+      session = undefined;
+    }
+    const [opened, id] = [session ?? this.make(timeoutSeconds), this.#router.nextId()];
+    const request = (): Buffer =>
+      queryRequest(id, container, opened, { text: NO_ROWS, limit: Infinity, timeoutSeconds });
+    await this.run(operation, connection, opened, id, request, ignore).catch((error) => Promise.reject(notRun(error)));
+    return opened;
+  }
+
+  /** Keeps a session, all of whose statements were answered, for the container's next transaction. */
+  keep(container: Container, session: Session): void {
+    session.commit = CommitMode.auto;
+    const spare = this.#spare.get(container);
+    if (spare === undefined) this.#spare.set(container, [session]);
+    else spare.push(session);
+  }
+
+  /** `last` if it will do, or else a new witness. */
+  async witness(
+    operation: Operation,
+    connection: Connection,
+    container: Container,
+    last: Witness | undefined,
+  ): Promise<Witness> {
+    if (last?.node === connection.node && last.era >= connection.era && now() - last.openedAt < WITNESS_MS) return last;
+    const openedAt = now();
+    return {
+      session: await this.open(operation, connection, container),
+      openedAt,
+      era: connection.era,
+      node: connection.node,
+    };
+  }
+
+  /** Rejects unless the witness is still there. */
+  async testify(
+    operation: Operation,
+    connection: Connection,
+    container: Container,
+    witness: Witness,
+    doubt: unknown,
+  ): Promise<void> {
+    let isThere = now() - witness.openedAt < 2 * WITNESS_MS;
+    // This abort is refused either way, but for its id only if the session was found.
+    const id = this.#router.nextId();
+    await connection
+      .ask(id, sessionRequest(Statement.abort, id, container, witness.session), ignore, operation)
+      .catch((error) => {
+        if (faultOf(error) === Fault.noSuchSession) isThere = false;
+        else if (faultOf(error) !== Fault.idSkipped) throw error;
+      });
+    if (!isThere)
+      throw unrepeatable(doubt, 'the server can no longer tell which of its rows, which have no key, it stored');
+  }
+}

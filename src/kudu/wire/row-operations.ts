@@ -1,0 +1,101 @@
+import { ByteReader } from '../../net/byte-reader.js';
+import { ByteWriter } from '../../net/byte-writer.js';
+import { setInt64 } from '../../rows/int64.js';
+import type { Cells } from '../../rows/layout.js';
+import { type KuduColumn, SLICE_BYTES, setCell } from './cells.js';
+import { type Message, NO_BYTES, type Out } from './protobuf.js';
+
+export const OPERATIONS = { insert: 1, update: 2, delete: 3, split: 4, upsert: 5, lower: 6, upper: 7 } as const;
+
+export type RowOperation = (typeof OPERATIONS)[keyof typeof OPERATIONS];
+
+/** Rows as requests carry them. */
+export interface EncodedRows {
+  rows: Uint8Array;
+  indirect: Uint8Array;
+}
+
+function bitmapSizes(columns: readonly KuduColumn[]): { setBytes: number; nullBytes: number } {
+  const setBytes = (columns.length + 7) >> 3;
+  return { setBytes, nullBytes: columns.some((column) => column.nullable) ? setBytes : 0 };
+}
+
+/** Packs rows for one request after another. */
+export class RowOperations {
+  readonly #rows = new ByteWriter();
+  readonly #indirect = new ByteWriter();
+  #columns: readonly KuduColumn[] = [];
+  #setBytes = 0;
+  #nullBytes = 0;
+
+  get length(): number {
+    return this.#rows.length + this.#indirect.length;
+  }
+
+  /** Drops whatever was not finished. */
+  begin(columns: readonly KuduColumn[]): this {
+    this.#rows.rewind();
+    this.#indirect.rewind();
+    if (columns !== this.#columns) ({ setBytes: this.#setBytes, nullBytes: this.#nullBytes } = bitmapSizes(columns));
+    this.#columns = columns;
+    return this;
+  }
+
+  add(operation: RowOperation, cells: Cells): void {
+    const rows = this.#rows;
+    const indirect = this.#indirect;
+    const headBytes = 1 + this.#setBytes + this.#nullBytes;
+    // Room for the widest that the row could be, so that the buffer does not move meanwhile.
+    const head = rows.extend(headBytes + cells.length * SLICE_BYTES);
+    const { bytes, view } = rows;
+    bytes[head] = operation;
+    let at = head + 1;
+    while (at < head + headBytes) bytes[at++] = 0;
+    for (let index = 0; index < cells.length; index++) {
+      const cell = cells[index];
+      if (cell === undefined) continue;
+      const byte = head + 1 + (index >> 3);
+      bytes[byte] = (bytes[byte] as number) | (1 << (index & 7));
+      const column = this.#columns[index] as KuduColumn;
+      if (cell === null) bytes[byte + this.#setBytes] = (bytes[byte + this.#setBytes] as number) | (1 << (index & 7));
+      else if (column.width > 0) {
+        setCell(view, at, column, cell);
+        at += column.width;
+      } else {
+        const offset = indirect.length;
+        if (typeof cell === 'string') indirect.text(cell);
+        else indirect.raw(cell as Uint8Array);
+        setInt64(view, at, offset);
+        setInt64(view, at + 8, indirect.length - offset);
+        at += SLICE_BYTES;
+      }
+    }
+    rows.end = at;
+  }
+
+  finish(): EncodedRows {
+    return { rows: this.#rows.finish(), indirect: this.#indirect.finish() };
+  }
+}
+
+export function writeRows(out: Out, field: number, { rows, indirect }: EncodedRows): Out {
+  return out.open(field).blob(2, rows).blob(3, indirect).join();
+}
+
+/** Reads the two bounds of a range. Each cell is left as its stored bytes. */
+export function readBounds(message: Message | undefined, columns: readonly KuduColumn[]): [Cells, Cells] {
+  const reader = new ByteReader(message?.blob(2) ?? NO_BYTES);
+  const indirect = message?.blob(3) ?? NO_BYTES;
+  const { bytes } = reader;
+  const { setBytes, nullBytes } = bitmapSizes(columns);
+  const bound = (): Cells => {
+    const bitmap = reader.advance(1 + setBytes + nullBytes) + 1;
+    return columns.map(({ width }, index) => {
+      if (((bytes[bitmap + (index >> 3)] as number) & (1 << (index & 7))) === 0) return undefined;
+      if (width > 0) return reader.copy(width);
+      const at = reader.advance(SLICE_BYTES);
+      return new ByteReader(indirect, bytes.readUInt32LE(at)).copy(bytes.readUInt32LE(at + 8));
+    });
+  };
+  return [bound(), bound()];
+}
