@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { normalAddress } from './address.js';
 import { MillpondError, messageOf } from './errors.js';
-import type { ListSpec, MapSpec, NumberSpec, ObjectSpec, Spec, Table } from './spec.js';
+import type { ListSpec, MapSpec, ModuleSpec, NumberSpec, ObjectSpec, Spec, Table } from './spec.js';
 import { kindOf, quote, suggest } from './text.js';
 import { LONGEST_MS } from './time.js';
 
@@ -14,6 +14,11 @@ export interface Problem {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** An object written as a literal, in any realm. */
+export function isPlain(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 }
 
 export function formatPath(path: KeyPath): string {
@@ -72,6 +77,8 @@ export class Checker {
         return this.#list(spec, value, path);
       case 'object':
         return this.#object(spec, value, path);
+      case 'module':
+        return isRecord(value) ? this.#module(spec, value, path) : wrong('an object');
       case 'map':
         return isRecord(value) ? this.#map(spec, value, path) : wrong('an object');
     }
@@ -109,6 +116,13 @@ export class Checker {
     if (switchedOn !== undefined) return switchedOn ? this.fields(spec.fields, {}, path) : undefined;
     const isShort = spec.shorthand !== undefined && typeof value === 'string';
     return this.fields(spec.fields, isShort ? { [spec.shorthand as string]: value } : value, path);
+  }
+
+  /** The object itself is kept, since its methods may use `this`. An instance of a class has fields of its own. */
+  #module({ fields }: ModuleSpec, value: Record<string, unknown>, path: KeyPath): unknown {
+    const known = (): object => Object.fromEntries(Object.keys(fields).map((key) => [key, value[key]]));
+    this.fields(fields, isPlain(value) ? value : known(), path);
+    return value;
   }
 
   #map(spec: MapSpec, value: Record<string, unknown>, path: KeyPath): Record<string, unknown> {
@@ -156,12 +170,34 @@ export interface CallOptions {
   timeoutMs?: number | undefined;
 }
 
-/** The check that runs on every call, so it reads no table. Throws the reason of a signal that has already aborted. */
-export function checkCallOptions(options: CallOptions): void {
-  if (typeof options !== 'object' || options === null) {
+export const PRIORITIES = ['high', 'normal', 'low'] as const;
+
+/** A caller's place in the queue. */
+export type Priority = (typeof PRIORITIES)[number];
+
+function refuseCallOption(key: string, further: readonly string[]): never {
+  const known = ['signal', 'timeoutMs', ...further];
+  const hint = suggest(key, known) || `; this call takes ${known.join(', ')}`;
+  throw new MillpondError('INVALID_OPTION', `${quote(key)} is not an option${hint}`);
+}
+
+/**
+ * The check that runs on every call, so it reads no table. Throws the reason of a signal that has already aborted.
+ * `further` names the keys that this call takes beside `signal` and `timeoutMs`; of their values it checks `priority`.
+ */
+export function checkCallOptions(options: CallOptions & { priority?: unknown }, further?: readonly string[]): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw new MillpondError('INVALID_OPTION', `a call's options must be an object, not ${kindOf(options)}`);
   }
-  const { signal, timeoutMs } = options;
+  if (further !== undefined) {
+    for (const key in options) {
+      if (key !== 'timeoutMs' && key !== 'signal' && !further.includes(key)) refuseCallOption(key, further);
+    }
+  }
+  const { signal, timeoutMs, priority } = options;
+  if (priority !== undefined && priority !== 'high' && priority !== 'normal' && priority !== 'low') {
+    throw new MillpondError('INVALID_OPTION', `priority: must be one of ${PRIORITIES.join(', ')}`);
+  }
   if (timeoutMs !== undefined && !(typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_MS)) {
     throw new MillpondError('INVALID_OPTION', `timeoutMs: must be a number from 0 to ${LONGEST_MS}`);
   }

@@ -12,6 +12,7 @@ export type Spec = { help: string; default?: unknown; required?: boolean } & (
   | { kind: 'function' | 'any' }
   | ListSpec
   | ObjectSpec
+  | ModuleSpec
   | MapSpec
 );
 
@@ -41,6 +42,12 @@ export interface ObjectSpec {
   shorthand?: string;
   /** `true` stands for an empty object, and `false` for none. */
   orBoolean?: boolean;
+}
+
+/** An object in code. A config file gives the path of a module whose default export it is. */
+export interface ModuleSpec {
+  kind: 'module';
+  fields: Table;
 }
 
 export interface MapSpec {

@@ -33,6 +33,7 @@ function formsOf(spec: Spec): Schema[] {
       // An editor takes a password such as 1234 for a number. We do not.
       return [TEXT, { type: 'number' }, { type: 'boolean' }];
     case 'path':
+    case 'module':
     case 'address':
       return [TEXT];
     case 'choice':

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { normalAddress } from '../../src/base/address.js';
-import { Checker } from '../../src/base/options.js';
+import { Checker, checkCallOptions, checkOptions } from '../../src/base/options.js';
 import { nodesSpec } from '../../src/cluster/options.js';
 import { driverTable } from '../../src/driver/options.js';
 
@@ -43,6 +43,43 @@ describe('the checker', () => {
     const checker = new Checker('/');
     checker.fields(table, { nodes: 'a', pool: { max } }, []);
     expect(checker.problems).toMatchObject([{ path: ['pool', 'max'] }]);
+  });
+});
+
+describe('an option that is a module in a file', () => {
+  const hooks = { session: { kind: 'module', help: '', fields: { open: { kind: 'function', help: '' } } } };
+
+  it('is kept as the object that code gave', () => {
+    class Session {
+      opened = 0;
+      open() {}
+    }
+    for (const session of [{ open() {} }, new Session()])
+      expect(checkOptions('x', hooks, { session }).session).toBe(session);
+  });
+
+  it.each([
+    [{ opem() {} }, 'session.opem: is not an option; did you mean "open"?'],
+    [{ open: 1 }, 'session.open: must be a function'],
+    ['./session.js', 'session: must be an object, not text'],
+  ])('refuses %o', (session, why) => expect(() => checkOptions('x', hooks, { session })).toThrow(why));
+});
+
+describe("a call's options", () => {
+  it.each([
+    [{ timeout: 1 }, [], '"timeout" is not an option; did you mean "timeoutMs"?'],
+    [{ priorty: 'low' }, ['priority'], 'did you mean "priority"?'],
+    [{ priority: 'low' }, [], '"priority" is not an option'],
+    [{ priority: 'urgent' }, ['priority'], 'priority: must be one of high, normal, low'],
+    [new AbortController().signal, [], 'is not an option'],
+    [[], [], 'must be an object, not a list'],
+  ])('refuse %o', (options, further, why) => {
+    const refusal = expect.objectContaining({ code: 'INVALID_OPTION', message: expect.stringContaining(why) });
+    expect(() => checkCallOptions(options, further)).toThrow(refusal);
+  });
+
+  it('may hold the further keys that the call takes', () => {
+    expect(() => checkCallOptions({ timeoutMs: 5, priority: 'high', key: 'a' }, ['priority', 'key'])).not.toThrow();
   });
 });
 
