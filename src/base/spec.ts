@@ -1,7 +1,13 @@
 import type { AddressRules } from './address.js';
 
 /** An option as plain data. The checker and the config file's JSON Schema both read these. */
-export type Spec = { help: string; default?: unknown; required?: boolean } & (
+export type Spec = {
+  help: string;
+  default?: unknown;
+  required?: boolean;
+  /** It cannot change while the service runs, so a reload that changes it is refused. */
+  fixed?: boolean;
+} & (
   | NumberSpec
   | { kind: 'boolean' }
   /** A `path` in a config file is relative to that file. */
