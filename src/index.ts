@@ -10,4 +10,4 @@ export type { CallTrace } from './driver/calls.js';
 export type { TlsOptions } from './net/tls-options.js';
 export { createPool, type PoolOptions } from './pool/index.js';
 export type { PoolSettings } from './pool/options.js';
-export type { AcquireOptions, Bounds, CreateContext, Lease, Managed, Pool, PoolStats } from './pool/types.js';
+export type { AcquireOptions, Bounds, CreateContext, Lease, Managed, Pool, PoolStats, Priority } from './pool/types.js';

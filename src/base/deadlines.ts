@@ -31,10 +31,13 @@ export class Deadlines<T extends Timed> {
     this.#onAbort = onAbort;
   }
 
-  add(item: T, timeoutMs: number): void {
+  /** With a time-out of `Infinity`, only the item's signal is watched. */
+  add(item: T, timeoutMs: number, time = now()): void {
+    if (item.signal !== undefined) this.#listen(item, item.signal);
+    if (timeoutMs === Infinity) return;
     const lane = this.#recent?.timeoutMs === timeoutMs ? this.#recent : this.#switchTo(timeoutMs);
     // A whole number is stored in the item itself, not boxed.
-    item.deadline = Math.ceil(now() + timeoutMs);
+    item.deadline = Math.ceil(time + timeoutMs);
     item.lane = lane;
     item.earlier = lane.last;
     if (lane.last !== undefined) lane.last.later = item;
@@ -43,10 +46,10 @@ export class Deadlines<T extends Timed> {
       (lane.timer ??= later(timeoutMs + 1, () => this.#expire(lane))).ref();
     }
     lane.last = item;
-    if (item.signal !== undefined) this.#listen(item, item.signal);
   }
 
   remove(item: T): void {
+    if (item.signal !== undefined) this.#stopListening(item, item.signal);
     const { lane, earlier, later } = item;
     if (lane === undefined) return;
     if (earlier === undefined) lane.first = later;
@@ -58,7 +61,6 @@ export class Deadlines<T extends Timed> {
       if (lane === this.#recent) lane.timer?.unref();
       else this.#drop(lane);
     }
-    if (item.signal !== undefined) this.#stopListening(item, item.signal);
   }
 
   items(): T[] {

@@ -51,7 +51,7 @@ export class Chooser<T> {
       // Among equals, the one that has waited longest for a turn.
       cost += member.chosenAt / (this.#served + 1) / 2;
       // Callers who asked for this very node, and came first, go first.
-      if (pool.queue.first !== undefined && pool.queue.first.since <= (since ?? Infinity)) continue;
+      if (pool.queue.size > 0 && pool.queue.since <= (since ?? Infinity)) continue;
       if (cost < chosenCost && pool.ready(request) !== undefined) [chosen, chosenCost] = [member, cost];
       else if (cost < unreadyCost && cost < chosenCost && pool.hasHeadroom) [unready, unreadyCost] = [member, cost];
     }

@@ -7,7 +7,7 @@ import { checkBounds } from '../pool/core.js';
 import { type Diagnosis, Lender } from '../pool/lender.js';
 import type { Loan } from '../pool/loan.js';
 import type { PoolSettings } from '../pool/options.js';
-import type { Borrow } from '../pool/queue.js';
+import type { Borrow, Waiter } from '../pool/waiter.js';
 import type { Bounds, PoolStats } from '../pool/types.js';
 import { Chooser } from './chooser.js';
 import { type Circle, Member } from './member.js';
@@ -43,6 +43,7 @@ function sum<Key extends keyof PoolStats>(
 export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
   members: readonly Member<T>[] = [];
   hasWorked = false;
+  readonly maxLeasesPerNode: number;
   readonly #hooks: ClusterHooks<T>;
   readonly #nodesSpec: Spec;
   readonly #chooser = new Chooser<T>();
@@ -55,8 +56,15 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
   #watchers = 0;
   #onEmpty: (() => void) | undefined;
 
-  constructor(settings: PoolSettings, hooks: ClusterHooks<T>, nodesSpec: Spec, nodes: Nodes) {
+  constructor(
+    settings: PoolSettings,
+    hooks: ClusterHooks<T>,
+    nodesSpec: Spec,
+    nodes: Nodes,
+    maxLeasesPerNode = Infinity,
+  ) {
     super(settings, new Observers(settings.name));
+    this.maxLeasesPerNode = maxLeasesPerNode;
     this.#hooks = hooks;
     this.#nodesSpec = nodesSpec;
     this.setNodes(nodes);
@@ -148,13 +156,19 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     );
   }
 
+  /** Takes a caller out of whichever queue it is in. */
+  override withdraw(waiter: Waiter<T>, timedOut = false): boolean {
+    const { node } = waiter.request;
+    if (node === undefined) return super.withdraw(waiter, timedOut);
+    const member = [...this.#leaving, ...this.members].find(({ pool }) => pool.queue.has(waiter));
+    return member?.pool.withdraw(waiter, timedOut) ?? false;
+  }
+
   take(request: Borrow, since?: number): Loan<T> | undefined {
     const { members } = this;
     if (members.length > 1) return this.#chooser.take(members, request, since);
     const { pool } = members[0] as Member<T>;
-    return pool.queue.first !== undefined && pool.queue.first.since <= (since ?? Infinity)
-      ? undefined
-      : pool.take(request, since);
+    return pool.queue.size > 0 && pool.queue.since <= (since ?? Infinity) ? undefined : pool.take(request, since);
   }
 
   protected balance(): void {

@@ -1,6 +1,7 @@
 import type { Observers } from '../base/events.js';
+import { now } from '../base/time.js';
 import { type Parent, PoolCore } from '../pool/core.js';
-import type { Ending, Loan } from '../pool/loan.js';
+import type { Loan, Outcome } from '../pool/loan.js';
 import type { PoolSettings } from '../pool/options.js';
 import type { Queue } from '../pool/queue.js';
 import type { Hooks } from '../pool/types.js';
@@ -12,6 +13,7 @@ export interface Circle<T> {
   readonly queue: Queue<T>;
   readonly members: readonly Member<T>[];
   readonly hasWorked: boolean;
+  readonly maxLeasesPerNode: number;
   demandOn(member: Member<T>): number;
   serve(): void;
   connected(): void;
@@ -58,12 +60,16 @@ export class Member<T> implements Parent<T> {
     return this.#circle.hasWorked;
   }
 
+  get maxLeases(): number {
+    return this.#circle.maxLeasesPerNode;
+  }
+
   get waiting(): number {
     return this.#circle.queue.size;
   }
 
   get waitingSince(): number {
-    return this.#circle.queue.first?.since ?? Infinity;
+    return this.#circle.queue.since;
   }
 
   demand(): number {
@@ -88,13 +94,13 @@ export class Member<T> implements Parent<T> {
     if (this.#judged) this.health.failed(cause);
   }
 
-  returned(loan: Loan<T>, ending: Ending, heldMs: number): void {
+  reported(loan: Loan<T>, outcome: Outcome): void {
     if ((this.ignored.size > 0 && this.ignored.delete(loan)) || !loan.timed || !this.timesLeases) return;
     const { health } = this;
-    if (ending === 'release') {
-      this.progressAt = loan.since + heldMs;
-      health.answered(heldMs, this.pool.leases);
-    } else if (ending === 'destroy' && this.#judged) {
+    if (outcome === 'success' || outcome === 'exception') {
+      this.progressAt = now();
+      health.answered(this.progressAt - loan.since, this.pool.leases);
+    } else if (outcome !== 'none' && this.#judged) {
       // The work failed, which may or may not be the node's doing.
       health.failed(new Error('work on its connections keeps failing'), 0.5);
     }

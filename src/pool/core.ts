@@ -6,7 +6,7 @@ import { AutoSize } from './auto-size.js';
 import { Connector } from './connector.js';
 import { runHook } from './hook.js';
 import { type Diagnosis, Lender } from './lender.js';
-import { type Ending, Loan } from './loan.js';
+import { type Ending, Loan, type Outcome } from './loan.js';
 import { POOL_OPTIONS, type PoolSettings } from './options.js';
 import type { Borrow } from './queue.js';
 import {
@@ -34,6 +34,8 @@ const HANDOVER_MS = 10;
 export interface Parent<T> {
   /** Whether it wants to know how long leases last. */
   readonly timesLeases: boolean;
+  /** The most leases on all of this pool's connections together. */
+  readonly maxLeases: number;
   /** Some node has worked, so a node that is down keeps trying. */
   readonly hasWorked: boolean;
   /** The cluster's own queue. */
@@ -46,7 +48,7 @@ export interface Parent<T> {
   connectFailed(cause: unknown): void;
   /** A connection failed validation, or died in use. */
   lost(cause: unknown): void;
-  returned(loan: Loan<T>, ending: Ending, heldMs: number): void;
+  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void;
 }
 
 /** A `start()` under way. */
@@ -116,7 +118,11 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   /** Some connection is not in use, or could be opened. */
   get hasHeadroom(): boolean {
-    return this.#stock.active < this.limit;
+    return this.#stock.active < this.limit && this.#leasesLeft > 0;
+  }
+
+  get #leasesLeft(): number {
+    return (this.#parent?.maxLeases ?? Infinity) - this.leases;
   }
 
   async begin(): Promise<void> {
@@ -140,7 +146,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       idle: size - active,
       active,
       leases: this.leases,
-      overdue: this.#stock.loans.filter((loan) => loan.reported).length,
+      overdue: this.#stock.loans.filter((loan) => loan.overdue).length,
       waiting: this.queue.size,
       creating: this.#connector.creating,
       min,
@@ -202,6 +208,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   /** The connection that `take` would lend. */
   ready(request: Borrow): Slot<T> | undefined {
     const { shared } = this.#stock;
+    if (this.#leasesLeft <= 0) return undefined;
     if (shared.length > 0 && !request.exclusive) return shared[shared.length - 1];
     const slot = this.#nextIdle();
     return slot !== undefined && this.hasHeadroom && !this.#isStale(slot) ? slot : undefined;
@@ -231,13 +238,20 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return loan;
   }
 
+  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void {
+    this.#parent?.reported(loan, outcome, method);
+  }
+
   takeBack(loan: Loan<T>, slot: Slot<T>, ending: Ending): void {
     this.#stock.removeLoan(loan);
     slot.leases--;
     const heldMs = loan.timed ? now() - loan.since : 0;
     if (loan.timed) for (const meter of this.observers.meters) meter.use(heldMs, this.node);
     if (slot.state !== SHARED && slot.state !== FULL) return;
-    this.#parent?.returned(loan, slot.retiring === 'invalid' ? 'discard' : ending, heldMs);
+    if (loan.outcome === undefined) {
+      const outcome = ending === 'release' ? 'success' : ending === 'destroy' ? 'failure' : 'none';
+      this.reported(loan, slot.retiring === 'invalid' ? 'none' : outcome, undefined);
+    }
     if (ending === 'destroy' || ending === 'discard') slot.retiring ??= 'requested';
     else if (ending === 'recheck' || this.settings.validateOnReturn) slot.suspect = this.#hooks.validate !== undefined;
     if (ending === 'release') this.#upkeep.signOfLife = true;
@@ -270,11 +284,11 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     if (slot.retiring !== undefined) return this.#destroy(slot, slot.retiring);
     if (slot.suspect) return this.#check(slot);
     const { order, validateAfterIdleMs } = this.settings;
-    const waiter = this.#parent === undefined ? this.queue.first : undefined;
+    const waiter = this.#parent === undefined ? this.queue.next : undefined;
     if (waiter !== undefined && this.#stock.active - Number(slot.state === FULL) < this.limit) {
       if (!proven && validateAfterIdleMs === 0 && this.#hooks.validate !== undefined) return this.#check(slot);
       const { request, since } = waiter;
-      this.queue.remove(waiter);
+      this.queue.removeServed(waiter);
       return waiter.grant(this.lend(slot, request, since));
     }
     let toFront = false;
@@ -323,7 +337,8 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   /** Connections that waiting callers, and the cluster, are asking for. */
   #needed(): number {
     const forCallers = this.queue.connectionsNeeded(this.settings.concurrency) + (this.#parent?.demand() ?? 0);
-    return forCallers === 0 && this.#extra === 'spare' && !this.closing ? 1 : forCallers;
+    if (forCallers === 0) return this.#extra === 'spare' && !this.closing ? 1 : 0;
+    return Math.min(forCallers, Math.max(1, Math.ceil(this.#leasesLeft / this.settings.concurrency)));
   }
 
   #trim(needed: number): void {
@@ -363,7 +378,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   #mayGrowNow(): boolean {
     const ratio = this.settings.growAboveWaitRatio;
     if (ratio === 0 || this.queue.size + (this.#parent?.waiting ?? 0) > ratio * this.#stock.size) return true;
-    const growAt = Math.min(this.queue.first?.since ?? Infinity, this.#parent?.waitingSince ?? Infinity) + PATIENCE_MS;
+    const growAt = Math.min(this.queue.since, this.#parent?.waitingSince ?? Infinity) + PATIENCE_MS;
     if (growAt <= now()) return true;
     this.#connector.wakeAt(growAt);
     return false;

@@ -5,16 +5,11 @@ import { quote } from '../base/text.js';
 import { keepAlive, now } from '../base/time.js';
 import type { Loan } from './loan.js';
 import { CLOSE_OPTIONS, type PoolSettings } from './options.js';
-import { Queue, type Borrow, Waiter } from './queue.js';
+import { Queue } from './queue.js';
 import type { Lease, PoolStats } from './types.js';
+import { type Borrow, PromiseWaiter, type Waiter } from './waiter.js';
 
 const PLAIN: Borrow = {};
-
-// One executor for all waiters: a closure for each made a long queue up to a fifth slower.
-let keptResolve: unknown;
-function keepResolve(resolve: unknown): void {
-  keptResolve = resolve;
-}
 
 /** What a time-out can add to the counts. */
 export interface Diagnosis {
@@ -48,10 +43,17 @@ export abstract class Lender<T> {
     this.settings = settings;
     this.observers = observers;
     this.node = node;
-    this.queue = new Queue(
-      (timeoutMs) => this.#timedOut(timeoutMs),
-      () => this.serve(),
-    );
+    this.queue = new Queue({
+      expired: (waiter, timeoutMs) => {
+        this.queue.removeTimedOut(waiter);
+        waiter.fail(this.#timedOut(timeoutMs));
+        this.serve();
+      },
+      aborted: (waiter, reason, timedOut) => {
+        this.withdraw(waiter, timedOut);
+        waiter.fail(reason);
+      },
+    });
   }
 
   /** `start`, without keeping the process alive. */
@@ -132,9 +134,10 @@ export abstract class Lender<T> {
   }
 
   /** Takes a caller out of this lender's own queue without answering it. False if it had already left. */
-  withdraw(waiter: Waiter<T>): boolean {
-    if (waiter.lane === undefined) return false;
-    this.queue.remove(waiter);
+  withdraw(waiter: Waiter<T>, timedOut = false): boolean {
+    if (waiter.line === undefined) return false;
+    if (timedOut) this.queue.removeTimedOut(waiter);
+    else this.queue.remove(waiter);
     this.serve();
     return true;
   }
@@ -156,11 +159,16 @@ export abstract class Lender<T> {
 
   /** Serves the caller at the head of the queue, if there is one and a connection is ready. */
   protected serveFirst(): boolean {
-    const waiter = this.queue.first;
-    if (waiter === undefined) return false;
+    const waiter = this.queue.next;
+    if (waiter === undefined || this.saturated) return false;
+    if (this.queue.size > 1 && waiter.isTooLate()) {
+      this.queue.removeTimedOut(waiter);
+      waiter.dropped();
+      return true;
+    }
     const loan = this.take(waiter.request, waiter.since);
     if (loan === undefined) return false;
-    this.queue.remove(waiter);
+    this.queue.removeServed(waiter);
     waiter.grant(loan);
     return true;
   }
@@ -203,14 +211,14 @@ export abstract class Lender<T> {
     const stack = this.settings.captureStacks ? new Error('the lease was taken here') : undefined;
     if (options === undefined) return stack === undefined ? PLAIN : { stack };
     checkCallOptions(options);
-    const { signal, timeoutMs, exclusive, node } = options;
-    return { signal, timeoutMs, exclusive, node, stack };
+    const { signal, timeoutMs, exclusive, node, priority } = options;
+    return { signal, timeoutMs, exclusive, node, priority, stack };
   }
 
   #wait(request: Borrow): Promise<Loan<T>> {
-    const granted = new Promise<Loan<T>>(keepResolve);
-    this.enqueue(new Waiter<T>(request, keptResolve as (loan: Loan<T>) => void));
-    return granted;
+    const waiter = new PromiseWaiter<T>(request);
+    this.enqueue(waiter);
+    return waiter.promise;
   }
 
   #checkRoom(): void {

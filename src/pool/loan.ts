@@ -5,9 +5,16 @@ import type { Lease } from './types.js';
 
 export type Ending = 'release' | 'destroy' | 'recheck' | 'discard';
 
+/**
+ * What one attempt says about its node. An `exception` is one that the method declares, a `failure` is a server's error
+ * or a lost connection, and `none` is evidence of nothing, such as a caller's abort.
+ */
+export type Outcome = 'success' | 'exception' | 'failure' | 'timeout' | 'none';
+
 export interface Owner<T> {
   readonly name: string;
   readonly node: string | undefined;
+  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void;
   takeBack(loan: Loan<T>, slot: Slot<T>, ending: Ending): void;
 }
 
@@ -17,7 +24,9 @@ export class Loan<T> implements Lease<T> {
   since = UNSTAMPED;
   /** `since` was read when the lease began, not later by upkeep. */
   timed = false;
-  reported = false;
+  /** It has been reported as a leak. */
+  overdue = false;
+  outcome: Outcome | undefined = undefined;
   stack: Error | undefined = undefined;
   readonly #owner: Owner<T>;
   #slot: Slot<T> | undefined;
@@ -34,6 +43,13 @@ export class Loan<T> implements Lease<T> {
 
   get node(): string | undefined {
     return this.#owner.node;
+  }
+
+  /** Says how the work went, without ending the lease. Only the first report counts. */
+  report(outcome: Outcome, method?: string): void {
+    if (this.outcome !== undefined || this.#slot === undefined) return;
+    this.outcome = outcome;
+    this.#owner.reported(this, outcome, method);
   }
 
   release(): void {

@@ -1,66 +1,68 @@
-import { Deadlines, type Lane, type Timed } from '../base/deadlines.js';
+import { Deadlines } from '../base/deadlines.js';
+import { isTimeout, now } from '../base/time.js';
+import { Line } from './line.js';
 import type { Loan } from './loan.js';
-import type { AcquireOptions } from './types.js';
+import { type Borrow, Waiter as Base } from './waiter.js';
 
-/** What a caller asks for. Drivers and clusters use more of it than a pool's own users. */
-export interface Borrow extends AcquireOptions {
-  node?: string | undefined;
-  /** The caller can repeat its work, so it may be used to probe a node. */
-  repeatable?: boolean | undefined;
-  /** Its work gets no answer, so it seems to succeed on a frozen node too. */
-  oneway?: boolean | undefined;
-  stack?: Error | undefined;
-}
+export type { Borrow };
 
-/** A caller in the queue. It is kept small: there may be a million. */
-export class Waiter<T> implements Timed {
-  deadline = 0;
-  lane: Lane | undefined = undefined;
-  earlier: Timed | undefined = undefined;
-  later: Timed | undefined = undefined;
-  ahead: Waiter<T> | undefined = undefined;
-  behind: Waiter<T> | undefined = undefined;
-  readonly request: Borrow;
+/** A waiter made of two callbacks. */
+export class Waiter<T> extends Base<T> {
   readonly grant: (loan: Loan<T>) => void;
-  readonly #reject: ((error: unknown) => void) | undefined;
+  readonly fail: (error: unknown) => void;
 
-  /** Without `reject`, `grant` must be a promise's `resolve`, which can reject too: one closure less to keep. */
-  constructor(request: Borrow, grant: (loan: Loan<T>) => void, reject?: (error: unknown) => void) {
-    this.request = request;
+  constructor(request: Borrow, grant: (loan: Loan<T>) => void, fail: (error: unknown) => void) {
+    super(request);
     this.grant = grant;
-    this.#reject = reject;
-  }
-
-  get signal(): AbortSignal | undefined {
-    return this.request.signal;
-  }
-
-  /** When it joined the queue, rounded up to a millisecond. */
-  get since(): number {
-    return this.deadline - (this.lane?.timeoutMs ?? 0);
-  }
-
-  fail(error: unknown): void {
-    if (this.#reject !== undefined) this.#reject(error);
-    else this.grant(Promise.reject(error) as never);
+    this.fail = fail;
   }
 }
 
-/** Callers in order of arrival. One that times out or aborts is unlinked at once, in constant time. */
-export class Queue<T> {
-  first: Waiter<T> | undefined = undefined;
-  size = 0;
-  #last: Waiter<T> | undefined = undefined;
-  #exclusives = 0;
-  readonly #deadlines: Deadlines<Waiter<T>>;
+export interface QueueOwner<T> {
+  /** A caller's `timeoutMs` has passed. It is still in the queue. */
+  expired(waiter: Base<T>, timeoutMs: number): void;
+  /** A caller's signal has aborted. It is still in the queue. */
+  aborted(waiter: Base<T>, reason: unknown, timedOut: boolean): void;
+}
 
-  constructor(timeoutError: (timeoutMs: number) => unknown, onLeft: () => void) {
-    const leave = (waiter: Waiter<T>, error: unknown): void => {
-      this.#unlink(waiter);
-      waiter.fail(error);
-      onLeft();
-    };
-    this.#deadlines = new Deadlines((waiter, timeoutMs) => leave(waiter, timeoutError(timeoutMs)), leave);
+let tickets = 0;
+
+/** Waiting callers: a line for each priority, and one for those whose order must hold. */
+export class Queue<T> {
+  size = 0;
+  readonly #high = new Line<T>();
+  readonly #normal = new Line<T>();
+  readonly #low = new Line<T>();
+  readonly #ordered = new Line<T>();
+  /** The oldest ordered caller has let a later one go first, which it does only once. */
+  #overtaken = false;
+  #exclusives = 0;
+  readonly #deadlines: Deadlines<Base<T>>;
+
+  constructor(owner: QueueOwner<T>) {
+    this.#deadlines = new Deadlines(
+      (waiter, timeoutMs) => owner.expired(waiter, timeoutMs),
+      (waiter, reason) => owner.aborted(waiter, reason, isTimeout(reason)),
+    );
+  }
+
+  /** Whose turn it is. */
+  get next(): Base<T> | undefined {
+    const other = this.#high.next ?? this.#normal.next;
+    const ordered = this.#ordered.oldest;
+    if (ordered === undefined) return other ?? this.#low.next;
+    if (other === undefined || this.#overtaken) return ordered;
+    // In a calm line of normal callers, nobody overtakes.
+    return other === this.#normal.oldest && ordered.ticket < other.ticket ? ordered : other;
+  }
+
+  /** When the caller who has waited longest came. */
+  get since(): number {
+    return Math.min(...this.#lines.map(({ oldest }) => oldest?.since ?? Infinity));
+  }
+
+  get #lines(): Line<T>[] {
+    return [this.#high, this.#ordered, this.#normal, this.#low];
   }
 
   /** How many connections would serve everybody. */
@@ -68,45 +70,65 @@ export class Queue<T> {
     return concurrency === 1 ? this.size : this.#exclusives + Math.ceil((this.size - this.#exclusives) / concurrency);
   }
 
-  push(waiter: Waiter<T>, timeoutMs: number): void {
-    waiter.ahead = this.#last;
-    if (this.#last === undefined) this.first = waiter;
-    else this.#last.behind = waiter;
-    this.#last = waiter;
-    this.size++;
-    if (waiter.request.exclusive) this.#exclusives++;
-    this.#deadlines.add(waiter, timeoutMs);
+  has({ line }: Base<T>): boolean {
+    return line !== undefined && this.#lines.includes(line);
   }
 
-  /** Does nothing for a caller who has already left. */
-  remove(waiter: Waiter<T>): void {
-    if (waiter.lane === undefined) return;
+  push(waiter: Base<T>, timeoutMs: number): void {
+    const { ordered, priority, exclusive } = waiter.request;
+    const line = ordered
+      ? this.#ordered
+      : priority === 'high'
+        ? this.#high
+        : priority === 'low'
+          ? this.#low
+          : this.#normal;
+    const time = now();
+    waiter.since = Math.ceil(time);
+    waiter.ticket = ++tickets;
+    line.push(waiter);
+    this.size++;
+    if (exclusive) this.#exclusives++;
+    this.#deadlines.add(waiter, timeoutMs, time);
+  }
+
+  remove(waiter: Base<T>): void {
     this.#deadlines.remove(waiter);
-    this.#unlink(waiter);
+    (waiter.line as Line<T>).remove(waiter);
+    this.size--;
+    if (waiter.request.exclusive) this.#exclusives--;
+  }
+
+  /** Removes a caller who is about to get a lease. */
+  removeServed(waiter: Base<T>): void {
+    const line = waiter.line as Line<T>;
+    const ordered = this.#ordered.oldest;
+    this.#overtaken = ordered !== undefined && ordered.ticket < waiter.ticket;
+    this.remove(waiter);
+    line.noteServed();
+  }
+
+  /** Removes a caller who has run out of time. */
+  removeTimedOut(waiter: Base<T>): void {
+    const line = waiter.line as Line<T>;
+    if (line !== this.#ordered && (waiter === line.oldest || waiter === line.next))
+      line.noteOldestTimedOut(waiter.since);
+    this.remove(waiter);
   }
 
   /** Fails those who are waiting now and had arrived by `time`, but none who join meanwhile. */
   failAll(error: unknown, time = Infinity): void {
-    const failed: Waiter<T>[] = [];
-    while (this.first !== undefined && this.first.since <= time) {
-      failed.push(this.first);
-      this.remove(this.first);
+    const failed: Base<T>[] = [];
+    for (const line of this.#lines) {
+      while (line.oldest !== undefined && line.oldest.since <= time) {
+        failed.push(line.oldest);
+        this.remove(line.oldest);
+      }
     }
     for (const waiter of failed) waiter.fail(error);
   }
 
   rest(): void {
     this.#deadlines.rest();
-  }
-
-  #unlink(waiter: Waiter<T>): void {
-    const { ahead, behind } = waiter;
-    if (ahead === undefined) this.first = behind;
-    else ahead.behind = behind;
-    if (behind === undefined) this.#last = ahead;
-    else behind.ahead = ahead;
-    waiter.ahead = waiter.behind = undefined;
-    this.size--;
-    if (waiter.request.exclusive) this.#exclusives--;
   }
 }

@@ -21,7 +21,11 @@ export interface Hooks<T, Context = CreateContext> {
   validate?: ((value: T, context: { readonly signal: AbortSignal }) => unknown) | undefined;
 }
 
+export type Priority = 'high' | 'normal' | 'low';
+
 export interface AcquireOptions extends CallOptions {
+  /** Orders the queue, and never takes a lease away. Default `normal`. */
+  priority?: Priority | undefined;
   /** Takes a whole connection, where `concurrency` would share it. */
   exclusive?: boolean | undefined;
 }

@@ -95,8 +95,8 @@ export class Upkeep<T> {
     for (const loan of this.#stock.loans) {
       if (loan.since === UNSTAMPED) loan.since = time;
       const heldMs = Math.floor(time - loan.since);
-      if (loan.reported || heldMs < this.#settings.leakAfterMs) continue;
-      loan.reported = true;
+      if (loan.overdue || heldMs < this.#settings.leakAfterMs) continue;
+      loan.overdue = true;
       this.#owner.leaked({ type: 'leak', heldMs, ...(loan.stack && { stack: loan.stack.stack }) });
     }
   }
