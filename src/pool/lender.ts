@@ -45,8 +45,9 @@ export abstract class Lender<T> {
     this.node = node;
     this.queue = new Queue({
       expired: (waiter, timeoutMs) => {
+        const error = this.#timedOut(timeoutMs);
         this.queue.removeTimedOut(waiter);
-        waiter.fail(this.#timedOut(timeoutMs));
+        waiter.fail(error);
         this.serve();
       },
       aborted: (waiter, reason, timedOut) => {
