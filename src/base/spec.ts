@@ -7,6 +7,8 @@ export type Spec = {
   required?: boolean;
   /** It cannot change while the service runs, so a reload that changes it is refused. */
   fixed?: boolean;
+  /** Why this value cannot go with the options beside it, if it cannot. Asked only once they have all passed. */
+  conflict?(value: unknown, siblings: Readonly<Record<string, unknown>>): string | undefined;
 } & (
   | NumberSpec
   | { kind: 'boolean' }
@@ -18,6 +20,7 @@ export type Spec = {
   | { kind: 'function' | 'any' }
   | ListSpec
   | ObjectSpec
+  | VariantSpec
   | ModuleSpec
   | MapSpec
 );
@@ -48,6 +51,12 @@ export interface ObjectSpec {
   shorthand?: string;
   /** `true` stands for an empty object, and `false` for none. */
   orBoolean?: boolean;
+}
+
+/** An object whose `type` says which table its other keys follow. */
+export interface VariantSpec {
+  kind: 'variant';
+  variants: Readonly<Record<string, Table>>;
 }
 
 /** An object in code. A config file gives the path of a module whose default export it is. */

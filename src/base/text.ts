@@ -1,10 +1,18 @@
 import leven from 'leven';
 
 const LONGEST_QUOTE = 120;
+const MOST_TYPOS = 3;
 
-/** Users' text for a message: quoted, on one line, and cut if very long. */
+/** It holds a private key in PEM form. */
+export function hasPrivateKey(text: string): boolean {
+  return /PRIVATE KEY( BLOCK)?-----/.test(text);
+}
+
+/** Users' text for a message: quoted, on one line, cut if very long, and without what is plainly a secret. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
+  if (hasPrivateKey(text)) return '(a private key)';
+  const shown = text.slice(0, LONGEST_QUOTE * 10).replace(/:\/\/\S*@/, '://***@');
+  return JSON.stringify(shown.length > LONGEST_QUOTE ? `${shown.slice(0, LONGEST_QUOTE)}…` : shown);
 }
 
 /** Names a value's kind without showing it, since it may be a secret. */
@@ -16,16 +24,34 @@ export function kindOf(value: unknown): string {
   return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
 }
 
-/** `; did you mean "x"?` for the known name nearest to a wrong one, or nothing if none is known. */
-export function suggest(wrong: string, known: Iterable<string>): string {
-  const typed = wrong.slice(0, LONGEST_QUOTE).toLowerCase();
+const simplify = (name: string): string => name.slice(0, LONGEST_QUOTE).toLowerCase().replace(/[_-]/g, '');
+const sortedLetters = (name: string): string => name.split('').toSorted().join('');
+
+/** How many typos lie between two simplified names, or `Infinity` if one is not plausibly the other. */
+function distance(typed: string, name: string): number {
+  const edits = leven(typed, name);
+  if (edits === 0) return 0;
+  const isSwap = edits === 2 && sortedLetters(typed) === sortedLetters(name);
+  // A forgotten ending, as in `idleTimeout`, is as near as one typo.
+  if (isSwap || (typed.length >= 3 && name.startsWith(typed))) return 1;
+  if (edits <= MOST_TYPOS && edits * 3 <= Math.max(typed.length, name.length)) return edits;
+  return typed.length >= 5 && name.includes(typed) ? MOST_TYPOS : Infinity;
+}
+
+/** The known name that a wrong one was most likely meant to be, if any is near. The earlier wins a tie. */
+export function nearest(wrong: string, known: Iterable<string>): string | undefined {
+  const typed = simplify(wrong);
   let best: string | undefined;
   let least = Infinity;
   for (const name of known) {
-    const lower = name.toLowerCase();
-    // A forgotten ending, as in `idleTimeout`, is as near as one typo.
-    const distance = lower !== typed && lower.startsWith(typed) ? 1 : leven(typed, lower);
-    if (distance < least) [best, least] = [name, distance];
+    const typos = distance(typed, simplify(name));
+    if (typos < least) [best, least] = [name, typos];
   }
+  return best;
+}
+
+/** `; did you mean "x"?` if a known name is near a wrong one, or else nothing. */
+export function suggest(wrong: string, known: Iterable<string>): string {
+  const best = nearest(wrong, known);
   return best === undefined ? '' : `; did you mean ${quote(best)}?`;
 }

@@ -8,11 +8,14 @@ type Schema = Record<string, unknown>;
 
 const FILLED_IN = { $ref: '#/definitions/variable' };
 const TEXT = { type: 'string', minLength: 1 };
-const BOOLEAN = [
-  { type: 'boolean' },
-  { type: 'string', pattern: '^([Tt]rue|[Ff]alse|TRUE|FALSE|yes|no|on|off)$' },
-  FILLED_IN,
-];
+
+/** Any of these words in any letter case, for which JSON Schema's patterns have no flag. */
+function anyCase(words: readonly string[]): Schema {
+  const either = (char: string): string => `[${char.toUpperCase()}${char.toLowerCase()}]`;
+  return { type: 'string', pattern: `^(${words.map((word) => word.replace(/[a-z.]/gi, either)).join('|')})$` };
+}
+
+const BOOLEAN = [{ type: 'boolean' }, anyCase(['true', 'false', 'yes', 'no', 'on', 'off']), FILLED_IN];
 
 /** The forms that a file may give a value in. */
 function formsOf(spec: Spec): Schema[] {
@@ -22,7 +25,7 @@ function formsOf(spec: Spec): Schema[] {
       const number = { type: spec.kind, minimum: spec.min, maximum: spec.max };
       return [
         number,
-        ...(spec.off ? [{ const: 'off' }] : []),
+        ...(spec.off ? [{ const: 'off' }, anyCase(['off'])] : []),
         { type: 'string', pattern: '^[0-9][0-9_.eE+]*$' },
         FILLED_IN,
       ];
@@ -37,7 +40,7 @@ function formsOf(spec: Spec): Schema[] {
     case 'address':
       return [TEXT];
     case 'choice':
-      return [{ enum: spec.choices }, FILLED_IN];
+      return [{ enum: spec.choices }, anyCase(spec.choices), FILLED_IN];
     case 'function':
     case 'any':
       return [{}];
@@ -47,6 +50,8 @@ function formsOf(spec: Spec): Schema[] {
     }
     case 'object':
       return [objectOf(spec.fields), ...(spec.shorthand ? [TEXT] : []), ...(spec.orBoolean ? BOOLEAN : [])];
+    case 'variant':
+      return [byType(Object.entries(spec.variants))];
     case 'map':
       return [{ type: 'object', additionalProperties: { anyOf: formsOf(spec.values) } }];
   }
@@ -62,7 +67,7 @@ function objectOf(table: Table, type?: string): Schema {
   return {
     type: 'object',
     properties: {
-      ...(type && { type: { const: type } }),
+      ...(type && { type: {} }),
       ...Object.fromEntries(fields.map(([key, spec]) => [key, schemaOf(spec)])),
     },
     required: fields.filter(([, spec]) => spec.required).map(([key]) => key),
@@ -75,9 +80,9 @@ function byType(tables: readonly (readonly [string, Table])[]): Schema {
   return {
     type: 'object',
     required: ['type'],
-    properties: { type: { anyOf: [{ enum: tables.map(([type]) => type) }, FILLED_IN] } },
+    properties: { type: { anyOf: formsOf({ kind: 'choice', choices: tables.map(([type]) => type), help: '' }) } },
     allOf: tables.map(([type, table]) => ({
-      if: { properties: { type: { const: type } }, required: ['type'] },
+      if: { properties: { type: anyCase([type]) }, required: ['type'] },
       // oxlint-disable-next-line unicorn/no-thenable -- a keyword of JSON Schema
       then: objectOf(table, type),
     })),

@@ -46,6 +46,51 @@ describe('the checker', () => {
   });
 });
 
+describe('a wrong key', () => {
+  const hintFor = (key) => {
+    const checker = new Checker();
+    checker.fields(table, { nodes: 'a', [key]: 1 }, []);
+    return checker.problems[0].message.replace('is not an option', '');
+  };
+
+  it.each([
+    ['node', 'nodes'],
+    ['lzay', 'lazy'],
+    ['call_timeout_ms', 'callTimeoutMs'],
+    ['timeout', 'callTimeoutMs'],
+    ['max', 'pool.max'],
+    ['idleTimeout', 'pool.idleTimeoutMs'],
+    ['cafile', 'tls.caFile'],
+  ])('such as %s points to %s', (key, meant) => expect(hintFor(key)).toBe(`; did you mean "${meant}"?`));
+
+  it.each(['hosts', 'port', 'retries', 'url', 'x', ''])('such as %j points nowhere', (key) =>
+    expect(hintFor(key)).toBe(''),
+  );
+
+  it('that is a whole path is told how to nest', () => expect(hintFor('pool.max')).toBe('; write pool: { max: … }'));
+});
+
+describe('an option with variants', () => {
+  const password = { kind: 'string', required: true, help: 'p' };
+  const conflict = ({ type }, { http }) => (type === 'bearer' && !http ? 'needs http' : undefined);
+  const login = {
+    http: { kind: 'boolean', help: '' },
+    auth: { kind: 'variant', variants: { plain: { password }, bearer: {} }, conflict, help: '' },
+  };
+
+  it('takes its type in any letter case from a file', () => {
+    const auth = { type: 'PLAIN', password: 'p' };
+    expect(new Checker('/').fields(login, { auth }, [])).toEqual({ auth: { type: 'plain', password: 'p' } });
+  });
+
+  it.each([
+    [{}, 'auth.type: is required (plain, bearer)'],
+    [{ type: 'plain' }, 'auth.password: is required'],
+    [{ type: 'bearer', password: 'p' }, 'auth.password: is not an option'],
+    [{ type: 'bearer' }, 'auth: needs http'],
+  ])('refuses %o', (auth, why) => expect(() => checkOptions('x', login, { auth })).toThrow(why));
+});
+
 describe('an option that is a module in a file', () => {
   const hooks = { session: { kind: 'module', help: '', fields: { open: { kind: 'function', help: '' } } } };
 
@@ -90,13 +135,20 @@ describe('addresses', () => {
     ['/run/app.sock', 'unix:/run/app.sock'],
     ['unix:///run/app.sock', 'unix:/run/app.sock'],
     ['unix:9090', 'unix:9090'],
-  ])('reads %j', (text, normal) => expect(normalAddress(text, { unix: true })).toBe(normal));
+    ['DNS+orders.svc:9090', 'dns+orders.svc:9090'],
+    ['dnssrv+_rpc._tcp.orders', 'dnssrv+_rpc._tcp.orders'],
+  ])('reads %j', (text, normal) => expect(normalAddress(text, { unix: true, dns: true })).toBe(normal));
 
   it.each([
     ['host', 'needs a port'],
+    ['dns+host', 'needs a port'],
+    ['dnssrv+host:1', 'takes a name alone'],
+    ['dns+host:1', 'cannot be a dns+ or dnssrv+ name here'],
     ['host:70000', 'from 1 to 65535'],
     ['::1:9090', 'is not host:port'],
     ['http://host:1', 'is not host:port'],
     ['/run/app.sock', 'is not host:port'],
+    ['redis://u:p/w@host', 'must not hold a user name or password'],
+    ['host/db?password=p', 'must not hold a user name or password'],
   ])('refuses %j', (text, why) => expect(() => normalAddress(text, {})).toThrow(why));
 });

@@ -61,6 +61,8 @@ describe('a file as people save it', () => {
     ['a variable that ends in a line break', yaml('20', '${LINE}')],
     ['variables inside brackets', yaml('[127.0.0.1:10001]', '[127.0.0.1:${PORT}]')],
     ['a boolean from a variable', yaml('true', '${LAZY}')],
+    ['a type in capitals', yaml('griddb', 'GridDB')],
+    ['other words in capitals', `${YAML}      order: LIFO\n      maxUses: Off\n    int64: BigInt\n`],
     ['yes for true', yaml('true', 'yes')],
     ['a password that looks like a number', yaml('"0123"', '0123')],
     ['empty sections in YAML', `monitor:\n${YAML}    tls:\n    addressMap: {}\n`],
@@ -95,7 +97,7 @@ describe('a file as people save it', () => {
     ['a node listed twice', yaml(']', ', 127.0.0.1]'), /^f:2: .*127.0.0.1:10001.* twice/],
     ['a decimal comma', yaml('0.2', '0,2'), /^f:11: .*must be a number of at least 0, not text/],
     ['a number with a unit', `${YAML}    callTimeoutMs: 5s\n`, /^f:12: .*callTimeoutMs: must be a number/],
-    ['a type in capitals', yaml('griddb', 'GridDB'), /^f:3: .*did you mean "griddb"\?/],
+    ['a misspelt type', yaml('griddb', 'gridb'), /^f:3: .*did you mean "griddb"\?/],
     ["a pool's own name", `${YAML}      name: other\n`, 'the pool has the name of its service'],
     ['an alias with no anchor', yaml('20', '*most'), /^f:10: .*names no anchor above it/],
     ['an alias inside its own anchor', 'services: &all\n  a: *all\n', /^f:2: .*names no anchor above it/],
@@ -137,7 +139,7 @@ services:
 `;
   expect(await problemsOf(text)).toEqual([
     'f:1: monitor[1].port: must be a whole number from 0 to 65535, not 70000',
-    'f:7: services.a.nodes[1].address: "nowhere" needs a port, as in host:9090',
+    'f:7: services.a.nodes[1].address: needs a port, as in host:9090',
     'f:8: services.a.pool.min: must not exceed max (5 is above 2)',
     'f:9: services.A: differs from "a" only in letter case',
     'f:9: services.A.master: is not an option; did you mean "masters"?',
