@@ -1,15 +1,13 @@
-import { MillpondError } from '../base/errors.js';
+import { MillpondError, messageOf } from '../base/errors.js';
 import { kindOf, quote, suggest } from '../base/text.js';
 import type { Column } from './columns.js';
+import { isFields, isOptional, Unreadable } from './fields.js';
 import { type Cell, type Converter, converterFor, invalidValue } from './values.js';
 
 /** A row's cells in column order: `undefined` where it gave none. */
 export type Cells = (Cell | null | undefined)[];
 
-/** An object of named fields, as opposed to a value that happens to be an object. */
-export function isFields(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && Object.prototype.toString.call(value) === '[object Object]';
-}
+export { isFields };
 
 /** The columns of one table or container, and the checks of what users give against them. The key's columns come first. */
 export class Layout<C extends Column = Column> {
@@ -47,6 +45,7 @@ export class Layout<C extends Column = Column> {
 
   /** Null and undefined are refused like any other value of the wrong kind. */
   cell(index: number, value: unknown): Cell {
+    if (value instanceof Unreadable) throw this.invalid(index, `has a getter that threw: ${messageOf(value.error)}`);
     return (this.#converters[index] as Converter)(value);
   }
 
@@ -54,10 +53,15 @@ export class Layout<C extends Column = Column> {
     return invalidValue(this.subject, this.columns[index] as C, why);
   }
 
-  /** Checks a row. Every key column must be given, and null only where it is allowed. */
+  /** Checks a row that `snapshot` copied. Every key column must be given, and null only where it is allowed. */
   cells(row: unknown): Cells {
-    if (typeof row !== 'object' || row === null || Array.isArray(row)) {
-      throw new MillpondError('INVALID_VALUE', `${this.subject}: a row must be an object, not ${kindOf(row)}`);
+    if (
+      typeof row !== 'object' ||
+      row === null ||
+      (Object.getPrototypeOf(row) !== Object.prototype && !isFields(row))
+    ) {
+      const kind = kindOf(row) === 'an object' ? Object.prototype.toString.call(row) : kindOf(row);
+      throw new MillpondError('INVALID_VALUE', `${this.subject}: a row must be an object of columns, not ${kind}`);
     }
     // oxlint-disable-next-line unicorn/no-new-array -- several times faster than Array.from
     const cells: Cells = new Array(this.columns.length);
@@ -68,11 +72,12 @@ export class Layout<C extends Column = Column> {
       const value = (row as Record<string, unknown>)[name];
       if (value === undefined) continue;
       if (names[position] !== name) {
+        if (!this.#indexes.has(name) && isOptional(row, name)) continue;
         indexes[position] = this.indexOf(name);
         names[position] = name;
       }
       const index = indexes[position++] as number;
-      if (value !== null) cells[index] = (this.#converters[index] as Converter)(value);
+      if (value !== null) cells[index] = this.cell(index, value);
       else if ((this.columns[index] as C).nullable) cells[index] = null;
       else throw this.invalid(index, 'cannot be null');
     }
@@ -91,7 +96,7 @@ export class Layout<C extends Column = Column> {
       const names = this.columns.slice(0, keyCount).map(({ name }) => quote(name));
       throw new MillpondError('INVALID_VALUE', `${subject}: the key must be an object with ${names.join(', ')}`);
     }
-    for (const name in key) if (key[name] !== undefined) this.indexOf(name);
+    for (const name in key) if (key[name] !== undefined && !isOptional(key, name)) this.indexOf(name);
     const cells: Cell[] = [];
     for (let index = 0; index < keyCount; index++) {
       const value = key[(this.columns[index] as C).name];

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { isFields } from './layout.js';
+import { isFields, readFields, Unreadable } from './fields.js';
 import { PreciseDate } from './timestamps.js';
 
 /** No row, key or `where` goes deeper, so what does is left for its check to refuse. */
@@ -29,22 +29,33 @@ function copyOther(value: object, tally: Tally, depth: number): unknown {
   if (depth === DEEPEST) return value;
   if (Array.isArray(value)) return Array.from(value, (item) => copy(item, tally, depth + 1));
   // A Map or the like must still look wrong to its check.
-  if (!isFields(value)) return value;
-  const entries: [string, unknown][] = [];
-  for (const key in value) entries.push([key, value[key]]);
-  return copyObject(Object.fromEntries(entries), tally, depth);
+  if (value instanceof Unreadable || !(isFields(value) || Object.keys(value).length > 0)) return value;
+  const fields = readFields(value);
+  copyValues(fields, tally, depth);
+  return fields;
+}
+
+/** Replaces each of the object's values with a copy, and counts them. */
+function copyValues(fields: Record<string, unknown>, tally: Tally, depth: number): number {
+  let count = 0;
+  for (const key in fields) {
+    const field = fields[key];
+    if (typeof field === 'object' && field !== null) fields[key] = copy(field, tally, depth + 1);
+    else tally.bytes += typeof field === 'string' ? VALUE_BYTES + field.length : VALUE_BYTES;
+    count++;
+  }
+  return count;
 }
 
 function copyObject(value: object, tally: Tally, depth: number): unknown {
   if (value instanceof Date) return copyDate(value);
   if (Object.getPrototypeOf(value) !== Object.prototype || depth === DEEPEST) return copyOther(value, tally, depth);
-  const fields: Record<string, unknown> = { ...value };
-  for (const key in fields) {
-    const field = fields[key];
-    if (typeof field === 'object' && field !== null) fields[key] = copy(field, tally, depth + 1);
-    else tally.bytes += typeof field === 'string' ? VALUE_BYTES + field.length : VALUE_BYTES;
-  }
-  return fields;
+  const { bytes } = tally;
+  const fields = { ...value };
+  if (copyValues(fields, tally, depth) === Object.getOwnPropertyNames(value).length) return fields;
+  // It has properties that a spread does not see.
+  tally.bytes = bytes;
+  return copyOther(value, tally, depth);
 }
 
 function copy(value: unknown, tally: Tally, depth: number): unknown {
@@ -52,8 +63,14 @@ function copy(value: unknown, tally: Tally, depth: number): unknown {
   return typeof value === 'object' && value !== null ? copyObject(value, tally, depth) : value;
 }
 
-/** Copies a row, a key or a `where`, so that the caller may change it afterwards. It checks nothing. */
+/** Copies a key, a list of keys or a `where`, so that the caller may change it afterwards. It checks nothing. */
 export function snapshot<T>(value: T, tally: Tally = { bytes: 0 }): T {
   tally.bytes += ROW_BYTES;
   return copy(value, tally, 0) as T;
+}
+
+/** `snapshot` for a row, whose values go no deeper than a list. */
+export function snapshotRow(row: unknown, tally: Tally = { bytes: 0 }): unknown {
+  tally.bytes += ROW_BYTES;
+  return copy(row, tally, DEEPEST - 2);
 }

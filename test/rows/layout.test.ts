@@ -5,7 +5,7 @@ import { arrangeColumns } from '../../src/rows/columns.js';
 import { Layout } from '../../src/rows/layout.js';
 import { checkReadOptions } from '../../src/rows/read-options.js';
 import { rowMaker } from '../../src/rows/row-maker.js';
-import { snapshot } from '../../src/rows/snapshot.js';
+import { snapshot, snapshotRow } from '../../src/rows/snapshot.js';
 import { PreciseDate } from '../../src/rows/timestamps.js';
 import { conditionsOf } from '../../src/rows/where.js';
 
@@ -119,6 +119,62 @@ describe('a snapshot', () => {
       expect(snapshot(row)).toStrictEqual({ host: 'a', day: 1 });
     const cycle = { host: 'a', day: 1 };
     expect(() => layout.cells(snapshot(Object.assign(cycle, { value: cycle })))).toThrow('takes a number');
+  });
+});
+
+describe('a row that is no plain object', () => {
+  class Entity {
+    _host = 'a';
+    get host() {
+      return this._host;
+    }
+    get label() {
+      throw new Error('not loaded');
+    }
+    get related() {
+      return Promise.reject(new Error('not loaded'));
+    }
+  }
+  class Reading extends Entity {
+    day = 1;
+    #value = 0.5;
+    get value() {
+      return this.#value++;
+    }
+  }
+  const hidden = Object.defineProperty({ host: 'a', day: 1 }, 'value', { get: () => 0.5 });
+  const inherited = Object.create({ host: 'a', day: 1, value: 0.5 });
+
+  it.each([
+    ['getters, inherited ones too', () => new Reading()],
+    ['a hidden property', () => hidden],
+    ['inherited fields', () => inherited],
+    ['a proxy', () => new Proxy({ host: 'a', day: 1, value: 0.5 }, {})],
+  ])('gives the values that it had when it was copied: %s', (_, make) => {
+    const copy = snapshotRow(make());
+    expect([layout.cells(copy), layout.cells(copy), layout.key(copy)]).toEqual([
+      ['a', 1, 0.5],
+      ['a', 1, 0.5],
+      ['a', 1],
+    ]);
+  });
+
+  it.each([
+    [Object.assign(new Reading(), { vaule: 1 }), 'did you mean "value"'],
+    [Object.defineProperty(new Reading(), 'value', { get: () => JSON.parse('') }), 'has a getter that threw'],
+    [new Map([['host', 'a']]), 'not [object Map]'],
+    [Promise.resolve({}), 'not [object Promise]'],
+  ])('is refused if a value would be lost (%#)', (row, words) => {
+    expect(() => layout.cells(snapshotRow(row))).toThrow(words);
+  });
+
+  it('tests its getters when it is a where', () => {
+    const where = new (class {
+      get day() {
+        return 1;
+      }
+    })();
+    expect(conditionsOf(layout, snapshot(where))).toEqual([{ index: 1, test: 'eq', cell: 1 }]);
   });
 });
 
