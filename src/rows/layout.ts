@@ -61,7 +61,7 @@ export class Layout<C extends Column = Column> {
       (Object.getPrototypeOf(row) !== Object.prototype && !isFields(row))
     ) {
       const kind = kindOf(row) === 'an object' ? Object.prototype.toString.call(row) : kindOf(row);
-      throw new MillpondError('INVALID_VALUE', `${this.subject}: a row must be an object of columns, not ${kind}`);
+      throw new MillpondError('INVALID_VALUE', `${this.subject}: a row must be an object, not ${kind}`);
     }
     // oxlint-disable-next-line unicorn/no-new-array -- several times faster than Array.from
     const cells: Cells = new Array(this.columns.length);
