@@ -13,7 +13,7 @@ import { startProxy } from '../support/proxy.js';
 import { seeded } from '../support/random.js';
 import { EDGE_ROWS, EVERY_TYPE } from './samples.js';
 import { LOGIN } from './server.js';
-import { framesTo, int32, statementOf } from './stand-in.js';
+import { framesTo, int32, typeOf } from './stand-in.js';
 import { parseLine, readRecording, startPlayer } from './tape.js';
 
 const [decodings = 100_000, sessions = 300, seed = 1] = process.argv.slice(2).map(Number);
@@ -69,11 +69,12 @@ function casesOf(tape) {
     const body = outcome.subarray(1);
     if (outcome[0] !== 0) return [{ kind: 'error', body, decode: (reply) => readError(reply, outcome[0], 'node') }];
     if (statement === 'describe' && !body.includes('outline')) latest = describe(new Reader(body)) ?? latest;
+    if (container === undefined && ['get', 'query', 'fetch'].includes(statement)) return [];
     return (decoders[statement] ?? []).map((decode) => ({ kind: statement, body, decode }));
   });
 }
 
-const tapes = { ...readRecording('containers'), ...readRecording('queries') };
+const tapes = { ...readRecording('login'), ...readRecording('containers'), ...readRecording('queries') };
 const byKind = new Map();
 for (const one of Object.values(tapes).flatMap(casesOf)) {
   // Replies of one length are much alike, and a few kinds would crowd out the rest.
@@ -90,7 +91,7 @@ const proxy = await startProxy(player.port);
 proxy.onConnection = (pair) => {
   const { down } = pair;
   // Addresses are left alone here, or the client would dial whatever they became.
-  pair.down = framesTo((frame) => down(statementOf(frame) !== 'address' && random() < 0.15 ? mutate(frame) : frame));
+  pair.down = framesTo((frame) => down(typeOf(frame) !== 'address' && random() < 0.15 ? mutate(frame) : frame));
 };
 async function session() {
   const options = { nodes: proxy.address, ...LOGIN, callTimeoutMs: 200, pool: { createTimeoutMs: 200 } };

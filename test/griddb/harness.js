@@ -1,11 +1,10 @@
 // A `recorded` test runs twice: against the real node, if there is one, and against a tape of that node's answers.
-// After changing such a test, or what the client sends, record anew: GRIDDB_RECORD=1 npx vitest run test/griddb
-import { writeFileSync } from 'node:fs';
+// After changing such a test, or what the client sends, record anew: node test/griddb/record.js
 import { connectGridDB } from 'millpond/griddb';
 import { afterAll, expect, it } from 'vitest';
 import { LOGIN, missing, startGridDB } from './server.js';
 import { startStandIn } from './stand-in.js';
-import { readRecording, recordingUrl, startPlayer, startRecorder } from './tape.js';
+import { readRecording, startPlayer, startRecorder, writeRecording } from './tape.js';
 
 const IS_RECORDING = Boolean(process.env.GRIDDB_RECORD);
 
@@ -15,15 +14,15 @@ export async function all(stream) {
   return items;
 }
 
-/** Gives a test a client, `grid`, which reaches `port` through the stand-in `front`, and ways to make more of both. */
-async function within(port, test, extras) {
+/** Gives a test a client, `grid`, behind the stand-ins `front` and `sqlFront`, and ways to make more of both. */
+async function within({ port, sqlPort }, test, extras) {
   const [clients, standIns] = [[], []];
-  const standIn = async () => {
-    const made = await startStandIn(port);
+  const standIn = async (target = port) => {
+    const made = await startStandIn(target);
     standIns.push(made);
     return made;
   };
-  const front = await standIn();
+  const [front, sqlFront] = [await standIn(), await standIn(sqlPort)];
   const connect = async (options) => {
     const made = await connectGridDB({ nodes: [front.address], ...LOGIN, ...options });
     clients.push(made);
@@ -45,7 +44,7 @@ async function within(port, test, extras) {
     await other.createContainer(name, definition);
   };
   try {
-    await test({ grid: await connect(), front, connect, standIn, bystander, redefine, ...extras });
+    await test({ grid: await connect(), front, sqlFront, connect, standIn, bystander, redefine, ...extras });
   } finally {
     await Promise.all(clients.map((client) => client.close({ timeoutMs: 1000 })));
     await Promise.all(standIns.map((one) => one.close()));
@@ -55,32 +54,39 @@ async function within(port, test, extras) {
 /** The two kinds of test for one file, whose tests share a server and so need container names of their own. */
 export function griddbTests(name, settings) {
   const tapes = readRecording(name);
-  const fresh = {};
+  const titles = [];
   let starting;
   afterAll(async () => {
     await (await starting)?.stop();
-    if (Object.keys(fresh).length > 0) writeFileSync(recordingUrl(name), `${JSON.stringify(fresh, undefined, 1)}\n`);
+    if (!IS_RECORDING || titles.length === 0) return;
+    writeRecording(name, Object.fromEntries(titles.map((title) => [title, tapes[title]])));
   });
   const onServer = (title, run, reason = missing) =>
-    it(`${title} (real node)`, { timeout: 120_000 }, async ({ skip }) => {
+    it(title, { timeout: 120_000 }, async ({ skip }) => {
       if (reason) skip(reason);
       await run(await (starting ??= startGridDB(settings)));
     });
   return {
-    real: (title, test, reason) => onServer(title, (server) => within(server.port, test, { server }), reason),
+    real: (title, test, reason) =>
+      onServer(`${title} (real node)`, (server) => within(server, test, { server }), reason),
     recorded: (title, test) => {
-      onServer(title, async ({ port }) => {
-        const recorder = await startRecorder(port);
-        await within(recorder.port, test).finally(() => recorder.close());
-        if (IS_RECORDING) tapes[title] = fresh[title] = recorder.tape();
+      titles.push(title);
+      onServer(`${title} (${IS_RECORDING ? 'recording' : 'real node'})`, async (server) => {
+        const recorder = await startRecorder(server);
+        await within(recorder, test).finally(recorder.close);
+        if (IS_RECORDING) tapes[title] = recorder.tape();
       });
       it(`${title} (replayed)`, async () => {
         const player = await startPlayer(tapes[title] ?? []);
         try {
-          await within(player.port, test);
+          await within(player, test);
         } finally {
           player.close();
-          expect.soft(player.unknown, 'requests that are not on the tape').toEqual([]);
+          for (const { sent, recorded } of player.differences().slice(0, 3)) {
+            expect
+              .soft(sent, 'a request is not on the tape; to record anew: node test/griddb/record.js')
+              .toBe(recorded);
+          }
         }
       });
     },

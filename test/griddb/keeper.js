@@ -1,13 +1,16 @@
 // Runs inside the server's network namespace: starts it, joins it to its cluster, and relays connections
-// from a listening socket that was made outside. It kills the server when its parent lets go or dies.
+// from listening sockets that were made outside. It kills the server when its parent lets go or dies.
 import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { on } from 'node:events';
 import { request } from 'node:http';
 import { connect } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { until } from '../support/loopback.js';
 
-const [{ program, port, partitions, clusterName, username, password }, listener] = await once(process, 'message');
+// A message carries one listener: the first the NoSQL port's, the second the SQL port's.
+const messages = on(process, 'message');
+const [{ program, partitions, clusterName, username, password }, listener] = (await messages.next()).value;
+const [, sqlListener] = (await messages.next()).value;
 
 if (Object.keys(networkInterfaces()).length > 0) throw new Error('this is not a new network namespace');
 execFileSync('ip', ['link', 'set', 'lo', 'up'], { env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` } });
@@ -16,12 +19,14 @@ const server = spawn('setpriv', ['--pdeathsig=KILL', program, '--conf', 'conf'],
 server.on('exit', () => process.exit());
 process.on('disconnect', () => server.kill('SIGKILL'));
 
-listener.on('connection', (outer) => {
-  const inner = connect({ host: '127.0.0.1', port, noDelay: true });
+function relay(outer) {
+  const inner = connect({ host: '127.0.0.1', port: outer.localPort, noDelay: true });
   outer.setNoDelay(true).pipe(inner).pipe(outer);
   inner.on('error', () => outer.resetAndDestroy());
   outer.on('error', () => inner.destroy());
-});
+}
+listener.on('connection', relay);
+sqlListener.on('connection', relay);
 
 /** One call to the server's own management port; undefined if it fails. */
 function manage(path, form) {

@@ -149,7 +149,7 @@ recorded('keeps numbers, booleans and columns from changing a query', async ({ g
     [tql`select * -- ${'\n where id = 5'}`, 'INVALID_VALUE', 'inside quotes or a comment'],
     [tql`select * where id = ${undefined}`, 'INVALID_VALUE', 'not undefined'],
     [tql`select * where id = ${'\0'}`, 'INVALID_VALUE', 'NUL'],
-    [tql`select * where ${tql.column('id" or "id')} = 1`, 'UNKNOWN_COLUMN', 'did you mean'],
+    [tql`select * where ${tql.column('id" or "id')} = 1`, 'UNKNOWN_COLUMN', 'has no column'],
     ['select id', 'SERVER_ERROR', 'TQ_SYNTAX_ERROR'],
   ];
   for (const [query, code, why] of refusals) {

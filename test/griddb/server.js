@@ -18,8 +18,8 @@ export const LOGIN = { clusterName: 'myCluster', username: 'admin', password: 't
 /** Why there is no real server to test against, if so. */
 export const missing = HOME ? undefined : 'GRIDDB_HOME does not name a GridDB installation';
 
-function configure(folder, port, { partitions = 16, connectionLimit = 5000, logWriteMode = 0 }) {
-  const ports = { cluster: 10010, sync: 10020, system: 10040, transaction: port, sql: 20001 };
+function configure(folder, port, sqlPort, { partitions = 16, connectionLimit = 5000, logWriteMode = 0 }) {
+  const ports = { cluster: 10010, sync: 10020, system: 10040, transaction: port, sql: sqlPort };
   const perService = (make) => Object.fromEntries(Object.entries(ports).map(([name, at]) => [name, make(at)]));
   const node = perService((servicePort) => ({ servicePort, serviceAddress: '127.0.0.1' }));
   node.transaction.connectionLimit = connectionLimit;
@@ -52,12 +52,17 @@ export async function startGridDB(settings = {}) {
   const folder = mkdtempSync(join(settings.logWriteMode ? tmpdir() : '/dev/shm', 'millpond-griddb-'));
   // The same port on both sides, so that the address that the server advertises is the relay's.
   const port = await freePort();
-  configure(folder, port, settings);
+  const sqlPort = await until(async () => {
+    const other = await freePort();
+    return other !== port && other;
+  });
+  configure(folder, port, sqlPort, settings);
   let keeper;
   let exited;
   let pid;
   const server = {
     port,
+    sqlPort,
     address: `127.0.0.1:${port}`,
     options: { nodes: [`127.0.0.1:${port}`], ...LOGIN },
     inside: (command) => ['nsenter', `--target=${keeper.pid}`, '--user', '--net', '--preserve-credentials', ...command],
@@ -66,9 +71,11 @@ export async function startGridDB(settings = {}) {
       const stdio = ['ignore', 'ignore', 'inherit', 'ipc'];
       keeper = spawn('unshare', [...UNSHARE, process.execPath, script], { stdio, cwd: folder });
       exited = once(keeper, 'exit');
-      const listener = createServer({ pauseOnConnect: true }, (socket) => socket.destroy());
-      await once(listener.listen(port, '127.0.0.1'), 'listening');
-      keeper.send({ program, port, partitions: settings.partitions ?? 16, ...LOGIN }, listener, () => listener.close());
+      for (const at of [port, sqlPort]) {
+        const listener = createServer({ pauseOnConnect: true }, (socket) => socket.destroy());
+        await once(listener.listen(at, '127.0.0.1'), 'listening');
+        keeper.send({ program, partitions: settings.partitions ?? 16, ...LOGIN }, listener, () => listener.close());
+      }
       const [outcome] = await Promise.race([once(keeper, 'message'), exited]);
       pid = outcome?.pid;
       if (pid === undefined) throw new Error(`GridDB did not start; see ${folder}/log`);

@@ -9,6 +9,7 @@ const NAMES = {
   102: 'login',
   104: 'address',
   107: 'create',
+  111: 'openSession',
   112: 'closeSession',
   118: 'commit',
   119: 'abort',
@@ -20,13 +21,21 @@ const NAMES = {
   140: 'describe',
   143: 'names',
   144: 'drop',
+  147: 'multiQuery',
+  148: 'multiGet',
   150: 'closeResult',
   151: 'fetch',
+  400: 'sql',
+  401: 'sqlCancel',
 };
+const SQL_OPERATIONS = { 1: 'sqlPrepare', 2: 'sqlQuery', 3: 'sqlUpdate', 5: 'sqlFetch', 6: 'sqlClose' };
 
-export const statementOf = (frame) => NAMES[frame.readInt32LE(HEADER_BYTES)];
+/** Of a request or a reply. */
+export const typeOf = (frame) => NAMES[frame.readInt32LE(HEADER_BYTES)];
+/** Of a request. */
+export const statementOf = (frame) => (typeOf(frame) === 'sql' ? SQL_OPERATIONS[frame[53]] : typeOf(frame));
 /** A request has its partition before its id. */
-const idAt = (frame, at) => frame.subarray(at, at + (statementOf(frame) === 'connect' ? 4 : 8));
+const idAt = (frame, at) => frame.subarray(at, at + (typeOf(frame) === 'connect' ? 4 : 8));
 
 /** A listener for a socket's data that calls `onFrame` with each whole frame. */
 export function framesTo(onFrame) {
@@ -71,7 +80,7 @@ export async function startStandIn(targetPort) {
   standIn.onConnection = (pair) => {
     const { up, down } = pair;
     const open = new Map();
-    const keyOf = (frame, at) => statementOf(frame) + idAt(frame, at).toString('hex');
+    const keyOf = (frame, at) => typeOf(frame) + idAt(frame, at).toString('hex');
     pair.up = framesTo((bytes) => {
       const exchange = {
         statement: statementOf(bytes),
