@@ -9,8 +9,8 @@ import { until } from '../support/loopback.js';
 
 // A message carries one listener: the first the NoSQL port's, the second the SQL port's.
 const messages = on(process, 'message');
-const [{ program, partitions, clusterName, username, password }, listener] = (await messages.next()).value;
-const [, sqlListener] = (await messages.next()).value;
+const [{ program, port, partitions, clusterName, username, password }, listener] = (await messages.next()).value;
+const [{ port: sqlPort }, sqlListener] = (await messages.next()).value;
 
 if (Object.keys(networkInterfaces()).length > 0) throw new Error('this is not a new network namespace');
 execFileSync('ip', ['link', 'set', 'lo', 'up'], { env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` } });
@@ -19,14 +19,14 @@ const server = spawn('setpriv', ['--pdeathsig=KILL', program, '--conf', 'conf'],
 server.on('exit', () => process.exit());
 process.on('disconnect', () => server.kill('SIGKILL'));
 
-function relay(outer) {
-  const inner = connect({ host: '127.0.0.1', port: outer.localPort, noDelay: true });
+function relay(outer, to) {
+  const inner = connect({ host: '127.0.0.1', port: to, noDelay: true });
   outer.setNoDelay(true).pipe(inner).pipe(outer);
   inner.on('error', () => outer.resetAndDestroy());
   outer.on('error', () => inner.destroy());
 }
-listener.on('connection', relay);
-sqlListener.on('connection', relay);
+listener.on('connection', (outer) => relay(outer, port));
+sqlListener.on('connection', (outer) => relay(outer, sqlPort));
 
 /** One call to the server's own management port; undefined if it fails. */
 function manage(path, form) {

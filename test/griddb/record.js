@@ -13,7 +13,7 @@ async function recordLogin() {
   try {
     const grid = await connectGridDB({ nodes: `127.0.0.1:${recorder.port}`, ...LOGIN });
     await grid.close();
-    writeRecording('login', { 'logs in and finds the owners': recorder.wholeTape().sort() });
+    writeRecording('login', { 'logs in and finds the owners': recorder.wholeTape() });
   } finally {
     await recorder.close();
     await server.stop();

@@ -42,7 +42,10 @@ function configure(folder, port, sqlPort, { partitions = 16, connectionLimit = 5
   writeFileSync(join(folder, 'conf/gs_cluster.json'), JSON.stringify(cluster));
 }
 
-/** `logWriteMode` 0 syncs each row, so the files are then kept in memory. GridDB ships with 1, which syncs once a second. */
+/**
+ * `logWriteMode` 0 syncs each row, so the files are then kept in memory. GridDB ships with 1, which syncs once a second.
+ * With `relayPort` the relay listens there, which leaves the advertised port free for a proxy.
+ */
 export async function startGridDB(settings = {}) {
   const program = resolve(HOME, 'bin/gsserver');
   if (!existsSync(program)) throw new Error(`GRIDDB_HOME is set, but ${program} does not exist`);
@@ -71,10 +74,15 @@ export async function startGridDB(settings = {}) {
       const stdio = ['ignore', 'ignore', 'inherit', 'ipc'];
       keeper = spawn('unshare', [...UNSHARE, process.execPath, script], { stdio, cwd: folder });
       exited = once(keeper, 'exit');
-      for (const at of [port, sqlPort]) {
+      for (const [at, outside] of [
+        [port, settings.relayPort ?? port],
+        [sqlPort, sqlPort],
+      ]) {
         const listener = createServer({ pauseOnConnect: true }, (socket) => socket.destroy());
-        await once(listener.listen(at, '127.0.0.1'), 'listening');
-        keeper.send({ program, partitions: settings.partitions ?? 16, ...LOGIN }, listener, () => listener.close());
+        await once(listener.listen(outside, '127.0.0.1'), 'listening');
+        keeper.send({ program, port: at, partitions: settings.partitions ?? 16, ...LOGIN }, listener, () =>
+          listener.close(),
+        );
       }
       const [outcome] = await Promise.race([once(keeper, 'message'), exited]);
       pid = outcome?.pid;
