@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 export const MODULE_PATH = /^(\.{0,2}[\\/]|file:)|\.[cm]?[jt]s$/;
 
 /** The URL of a module that is named by a path, relative to `folder`, or by a `file:` URL. */
-export function moduleUrl(file: string, folder: string): string {
+function moduleUrl(file: string, folder: string): string {
   return file.startsWith('file:') ? file : pathToFileURL(resolve(folder, file)).href;
 }
 

@@ -1,21 +1,21 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { parseArgs } from 'node:util';
-import { hasCode, messageOf } from '../base/errors.js';
+import { messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { LONGEST_MS } from '../base/time.js';
-import { type Config, loadConfig } from '../services/config.js';
 import { configSchema } from '../services/schema.js';
-import { checkService } from './check.js';
-import { formatTable, isWell } from './table.js';
+import { check } from './check.js';
 
-const USAGE = `Usage: millpond check FILE [--json] [--timeout-ms MS]
+const USAGE = `Usage: millpond check FILE... [--offline] [--types MODULE] [--json] [--timeout-ms MS]
        millpond schema
 
-check   Validates a config file, connects to every service and node in it,
-        and prints the time taken, or the cause and a hint.
+check   Validates a config, in which later files override earlier ones, connects to
+        every service and node, and prints the time taken, or the cause and a hint.
 schema  Prints the JSON Schema of the config file.
 
+  --offline        Only validate: connect to nothing
+  --types MODULE   A module whose default export is the program's types
   --json           Print the result as JSON
   --timeout-ms MS  Give up on a service after this long (default 15000)
   -h, --help       Print this text
@@ -24,6 +24,8 @@ schema  Prints the JSON Schema of the config file.
 Exit status: 0 healthy, 1 something is unreachable, 2 bad file or usage.`;
 
 const OPTIONS = {
+  offline: { type: 'boolean' },
+  types: { type: 'string' },
   json: { type: 'boolean' },
   'timeout-ms': { type: 'string', default: '15000' },
   help: { type: 'boolean', short: 'h' },
@@ -41,20 +43,6 @@ const complaint = (text: string): Result => ({ status: 2, text: `millpond: ${tex
 const misuse = (text: string): Result => complaint(`${text}\n\n${USAGE}`);
 const asJson = (value: unknown): string => JSON.stringify(value, undefined, 2);
 
-async function check(file: string, timeoutMs: number, json = false): Promise<Result> {
-  let config: Config;
-  try {
-    config = await loadConfig(file, {});
-  } catch (error) {
-    if (!hasCode(error, 'INVALID_CONFIG')) throw error;
-    const { code, message } = error;
-    return json ? answer(asJson({ ok: false, error: { code, message } }), 2) : complaint(message);
-  }
-  const services = await Promise.all(config.services.map((service) => checkService(service, timeoutMs)));
-  const ok = services.every(isWell);
-  return answer(json ? asJson({ ok, services }) : formatTable(services), ok ? 0 : 1);
-}
-
 async function run(): Promise<Result> {
   let parsed;
   try {
@@ -70,11 +58,12 @@ async function run(): Promise<Result> {
     return files.length === 0 ? answer(asJson(await configSchema())) : misuse('schema takes no file');
   if (command !== 'check')
     return misuse(command === undefined ? 'name a command' : `${quote(command)} is not a command`);
-  if (files.length !== 1) return misuse('check takes one file');
+  if (files.length === 0) return misuse('check takes at least one file');
   const timeoutMs = Number(values['timeout-ms']);
   if (!(timeoutMs >= 1 && timeoutMs <= LONGEST_MS))
     return misuse(`--timeout-ms must be a number from 1 to ${LONGEST_MS}`);
-  return check(files[0] as string, timeoutMs, values.json);
+  const { status, text } = await check(files, { ...values, timeoutMs });
+  return status === 2 && !values.json ? complaint(text) : answer(text, status);
 }
 
 const { status, text, stream } = await run();

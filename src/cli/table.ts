@@ -1,5 +1,14 @@
 import { count, nameOf, oneLine } from '../monitor/words.js';
-import type { Outcome, ServiceReport } from './check.js';
+
+/** One with no time was not connected to. */
+export type Outcome = { ok: true; ms?: number } | { ok: false; ms: number; code?: string; cause: string; hint: string };
+
+export type ServiceReport = {
+  name: string;
+  type: string;
+  lazy: boolean;
+  nodes: ({ node: string } & Outcome)[];
+} & Outcome;
 
 /** One long name does not push every other row's columns off the screen. */
 const WIDEST_COLUMN = 40;
@@ -11,11 +20,13 @@ export function isWell({ ok, nodes }: ServiceReport): boolean {
 function rowsOf(service: ServiceReport): string[][] {
   const { name, type, lazy, ok, nodes } = service;
   const places: [string, Outcome][] = nodes.map((node) => [nameOf(node.node), node]);
+  if (nodes.length === 0) places.push(['-', service]);
   // A service can fail though its nodes answer, as when none of Kudu's masters leads.
   if (!ok && nodes.some((node) => node.ok)) places.unshift(['(all)', service]);
   return places.flatMap(([place, outcome]) => {
-    const subject = [nameOf(name), lazy ? `${type}, lazy` : type, place];
-    if (outcome.ok) return [[...subject, 'ok', `${outcome.ms} ms`]];
+    const subject = [nameOf(name), lazy ? `${nameOf(type)}, lazy` : nameOf(type), place];
+    if (outcome.ok)
+      return [[...subject, 'ok', outcome.ms === undefined ? 'keyed, so not connected to' : `${outcome.ms} ms`]];
     return [
       [...subject, 'FAILED', oneLine(outcome.cause)],
       ['', '', '', '', outcome.hint],

@@ -1,61 +1,24 @@
-import { dirname, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { hasCode, MillpondError } from '../base/errors.js';
-import { Checker, formatPath, isRecord, type KeyPath } from '../base/options.js';
-import type { Spec } from '../base/spec.js';
-import { kindOf, quote, suggest } from '../base/text.js';
-import type { Service } from '../driver/types.js';
+import { resolve } from 'node:path';
+import { Checker, formatPath, isRecord, type KeyPath, type Problem } from '../base/options.js';
+import { kindOf, quote } from '../base/text.js';
 import { type Loaded, loadMonitors } from '../monitor/load.js';
 import { checkMonitors } from '../monitor/options.js';
-import { foldName, oneLine } from '../monitor/words.js';
-import { type ConfigProblem, type Parsed, readConfigFile } from './file.js';
-import { KINDS, SERVICE_TYPES, type ServiceType } from './kinds.js';
+import { foldName } from '../monitor/words.js';
+import { type ConfigProblem, invalidConfig, readLayers, type Source } from './layers.js';
+import { Overlay } from './overlay.js';
+import { type Context, type Prepared, prepare } from './prepare.js';
 import type { OpenOptions } from './types.js';
-import { fillVariables } from './variables.js';
-
-const MOST_PROBLEMS_SHOWN = 100;
-const SECTIONS = ['services', 'monitor'];
-/** Keys at the top that are for editors, or for holding anchors. */
-export const IGNORED_SECTION = /^(\$schema$|x-)/;
-const TYPE: Spec = { kind: 'choice', choices: SERVICE_TYPES, required: true, help: SERVICE_TYPES.join(', ') };
-
-/** A service whose client is made but has not connected. */
-export interface Prepared {
-  readonly name: string;
-  readonly type: ServiceType;
-  readonly lazy: boolean;
-  readonly client: Service;
-}
+import { Variables } from './variables.js';
 
 export interface Config {
-  services: Prepared[];
-  monitors: Loaded[];
+  readonly services: readonly Prepared[];
+  readonly monitors: readonly Loaded[];
+  /** Adds the file and line that a key came from. */
+  readonly locate: (problem: Problem) => ConfigProblem;
 }
 
-async function prepare(checker: Checker, name: string, given: unknown): Promise<Prepared | undefined> {
-  const path = ['services', name];
-  if (given !== null && !isRecord(given)) return checker.report(path, `must be an object, not ${kindOf(given)}`);
-  const { type: typeGiven, ...options } = given ?? {};
-  const type = checker.check(TYPE, typeGiven, [...path, 'type']) as ServiceType | undefined;
-  if (type === undefined) return undefined;
-  const table = await KINDS[type].options();
-  const problemsBefore = checker.problems.length;
-  const settings = checker.fields(table, options, path) as { lazy: boolean; pool: object };
-  if (isRecord(options.pool) && (options.pool.name ?? name) !== name) {
-    checker.report([...path, 'pool', 'name'], 'cannot be set: the pool has the name of its service');
-  }
-  if (checker.problems.length > problemsBefore) return undefined;
-  try {
-    const client = await KINDS[type].connect({ ...settings, pool: { ...settings.pool, name }, lazy: true } as never);
-    return { name, type, lazy: settings.lazy, client };
-  } catch (error) {
-    // What only the driver can tell, such as a node that is listed twice.
-    if (!hasCode(error, 'INVALID_OPTION')) throw error;
-    return checker.report(path, error.message);
-  }
-}
-
-async function prepareAll(checker: Checker, services: unknown): Promise<Prepared[]> {
+async function prepareAll(context: Context, services: unknown): Promise<Prepared[]> {
+  const { checker } = context;
   if (!isRecord(services) || Object.keys(services).length === 0) {
     const isEmpty = services === undefined || services === null || isRecord(services);
     checker.report(
@@ -65,25 +28,16 @@ async function prepareAll(checker: Checker, services: unknown): Promise<Prepared
     return [];
   }
   const spellings = new Map<string, string>();
-  for (const name of Object.keys(services)) {
+  const prepared: Prepared[] = [];
+  for (const [name, written] of Object.entries(services)) {
     const other = spellings.get(foldName(name));
     if (other !== undefined) checker.report(['services', name], `differs from ${quote(other)} only in letter case`);
     spellings.set(foldName(name), name);
+    const service =
+      name === '' ? checker.report(['services', ''], 'a service needs a name') : await prepare(context, name, written);
+    if (service !== undefined) prepared.push(service);
   }
-  if (spellings.has('')) checker.report(['services', ''], 'a service needs a name');
-  const named = Object.entries(services).filter(([name]) => name !== '');
-  const prepared = await Promise.all(named.map(([name, given]) => prepare(checker, name, given)));
-  return prepared.filter((service) => service !== undefined);
-}
-
-function checkSections(checker: Checker, root: unknown): Record<string, unknown> | undefined {
-  if (root === null) return {};
-  if (!isRecord(root)) return checker.report([], `must be an object with the key services, not ${kindOf(root)}`);
-  for (const key of Object.keys(root)) {
-    if (!SECTIONS.includes(key) && !IGNORED_SECTION.test(key))
-      checker.report([key], `is not a section${suggest(key, SECTIONS)}`);
-  }
-  return root;
+  return prepared;
 }
 
 /** A value that could not be read is null, and is not reported again as missing. */
@@ -95,47 +49,40 @@ function withoutEchoes(causes: readonly ConfigProblem[], others: readonly Config
   ];
 }
 
-function invalidConfig(file: string | undefined, problems: readonly ConfigProblem[]): MillpondError {
-  const sorted = problems.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
-  const lines = sorted.slice(0, MOST_PROBLEMS_SHOWN).map(({ line, path, message }) => {
-    const place = file === undefined || line === undefined ? file : `${file}:${line}`;
-    return oneLine([place, formatPath(path), message].filter(Boolean).join(': '));
-  });
-  if (sorted.length > lines.length) lines.push(`and ${sorted.length - lines.length} more`);
-  const title = `the config has ${sorted.length === 1 ? 'a problem' : `${sorted.length} problems`}:`;
-  return new MillpondError('INVALID_CONFIG', [title, ...lines].join('\n  '));
+export async function closeAll(services: Iterable<Pick<Prepared, 'client'>>, timeoutMs: number): Promise<void> {
+  await Promise.all(Array.from(services, ({ client }) => client.close({ timeoutMs })));
 }
 
 /** Reads and checks a config, and makes its clients, which open nothing yet. Throws `INVALID_CONFIG` with every problem. */
-export async function loadConfig(source: unknown, { env = process.env, monitor }: OpenOptions): Promise<Config> {
-  const file = source instanceof URL ? fileURLToPath(source) : typeof source === 'string' ? source : undefined;
-  const parsed: Parsed =
-    file === undefined
-      ? { value: source, problems: [], broken: false, lineOf: () => undefined }
-      : await readConfigFile(file);
-  if (parsed.broken) throw invalidConfig(file, parsed.problems);
+export async function loadConfig(
+  sources: readonly Source[],
+  { env = process.env, types = {}, monitor }: OpenOptions,
+  running: Context['running'] = () => undefined,
+): Promise<Config> {
+  const { layers, problems: unread } = await readLayers(sources);
+  const overlay = new Overlay(layers, new Variables(env));
+  const folderOf = (path: KeyPath): string => overlay.originOf(path).folder;
+  const locate = (problem: Problem): ConfigProblem => overlay.locate(problem);
+  const checker = new Checker(folderOf);
 
-  const folder = file === undefined ? resolve() : dirname(resolve(file));
-  const checker = new Checker(folder);
-  const filler = new Checker();
-  const root = checkSections(checker, parsed.value);
-  const section = (key: string): unknown => fillVariables(filler, root?.[key], env, [key]);
-  const services = root === undefined ? [] : await prepareAll(checker, section('services'));
+  const written = await overlay.section('services');
+  const services = await prepareAll({ checker, types, folderOf, running }, written);
   // What code gives in place of the file's monitors has no line, and its paths are the working directory's.
   const overrider = new Checker(resolve());
   const monitors =
     monitor === undefined
-      ? await loadMonitors(checker, checkMonitors(checker, section('monitor'), ['monitor']), folder)
+      ? await loadMonitors(
+          checker,
+          checkMonitors(checker, await overlay.section('monitor'), ['monitor']),
+          folderOf(['monitor']),
+        )
       : await loadMonitors(overrider, checkMonitors(overrider, monitor, ['options', 'monitor']), resolve());
 
-  const locate = ({ path, message }: { path: KeyPath; message: string }): ConfigProblem => ({
-    path,
-    message,
-    line: parsed.lineOf(path),
-  });
-  const causes = [...parsed.problems, ...filler.problems.map(locate)];
-  const problems = withoutEchoes(causes, [...checker.problems.map(locate), ...overrider.problems]);
-  if (problems.length === 0) return { services, monitors };
-  await Promise.all(services.map(({ client }) => client.close({ timeoutMs: 0 })));
-  throw invalidConfig(file, problems);
+  const problems = withoutEchoes(
+    [...unread, ...overlay.problems],
+    [...checker.problems.map(locate), ...overrider.problems],
+  );
+  if (problems.length === 0) return { services, monitors, locate };
+  await closeAll(services, 0);
+  throw invalidConfig(problems);
 }

@@ -1,27 +1,55 @@
 import type { Table } from '../base/spec.js';
-import type { Service } from '../driver/types.js';
+import type { Managed } from '../pool/types.js';
+import type { AnyServiceStats } from './types.js';
 
-/** A type of service. Its driver is loaded only when a file names it. */
-interface Kind {
+export type Client = Managed<AnyServiceStats>;
+
+/** A service's checked options, with their defaults. */
+export type Settings = Readonly<Record<string, unknown>> & { readonly lazy: boolean; readonly pool: object };
+
+/** A kind of client, and how a config's settings become one. */
+export interface Kind {
+  /** The member of `Services` that gives its clients. */
+  readonly accessor: 'thrift' | 'kudu' | 'griddb' | 'pool' | 'keyedPool';
+  /** The option that lists its nodes, if it has any. */
+  readonly nodesKey?: 'nodes' | 'masters';
   options(): Promise<Table>;
-  connect(options: never): Promise<Service>;
+  /** Makes a client that has not connected. */
+  make(settings: Settings): Promise<Client> | Client;
 }
 
-export const KINDS = {
-  thrift: {
-    options: async () => (await import('../thrift/options.js')).THRIFT_OPTIONS,
-    connect: async (options) => (await import('../thrift/index.js')).connectThrift(options),
-  },
-  kudu: {
-    options: async () => (await import('../kudu/options.js')).KUDU_OPTIONS,
-    connect: async (options) => (await import('../kudu/index.js')).connectKudu(options),
-  },
-  griddb: {
-    options: async () => (await import('../griddb/options.js')).GRIDDB_OPTIONS,
-    connect: async (options) => (await import('../griddb/index.js')).connectGridDB(options),
-  },
-} satisfies Record<string, Kind>;
+function driver(
+  accessor: Kind['accessor'],
+  nodesKey: Kind['nodesKey'],
+  options: Kind['options'],
+  load: () => Promise<(options: never) => Promise<Client>>,
+): Kind {
+  return {
+    accessor,
+    nodesKey,
+    options,
+    make: async (settings) => (await load())({ ...settings, lazy: true } as never),
+  };
+}
 
-export type ServiceType = keyof typeof KINDS;
-
-export const SERVICE_TYPES = Object.keys(KINDS) as ServiceType[];
+/** A driver is loaded only when a config names it. */
+export const DRIVERS: Readonly<Record<string, Kind>> = {
+  thrift: driver(
+    'thrift',
+    'nodes',
+    async () => (await import('../thrift/options.js')).THRIFT_OPTIONS,
+    async () => (await import('../thrift/index.js')).connectThrift,
+  ),
+  kudu: driver(
+    'kudu',
+    'masters',
+    async () => (await import('../kudu/options.js')).KUDU_OPTIONS,
+    async () => (await import('../kudu/index.js')).connectKudu,
+  ),
+  griddb: driver(
+    'griddb',
+    'nodes',
+    async () => (await import('../griddb/options.js')).GRIDDB_OPTIONS,
+    async () => (await import('../griddb/index.js')).connectGridDB,
+  ),
+};

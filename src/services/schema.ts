@@ -1,7 +1,9 @@
 import type { Spec, Table } from '../base/spec.js';
 import { CODE_OPTIONS, DEFAULT_MONITORS, MODULE_PATH, MONITOR_OPTIONS } from '../monitor/options.js';
-import { IGNORED_SECTION } from './config.js';
-import { KINDS, SERVICE_TYPES } from './kinds.js';
+import { DRIVERS } from './kinds.js';
+import { IGNORED_SECTION } from './layers.js';
+import { OWN_KINDS } from './own-types.js';
+import { KEYED } from './prepare.js';
 import { VARIABLE } from './variables.js';
 
 type Schema = Record<string, unknown>;
@@ -62,12 +64,12 @@ function schemaOf(spec: Spec): Schema {
   return { description: spec.help, default: spec.default === Infinity ? 'off' : spec.default, anyOf };
 }
 
-function objectOf(table: Table, type?: string): Schema {
+function objectOf(table: Table, hasType = false): Schema {
   const fields = Object.entries(table).filter(([key, { kind }]) => kind !== 'function' && !(key in CODE_OPTIONS));
   return {
     type: 'object',
     properties: {
-      ...(type && { type: {} }),
+      ...(hasType && { type: {} }),
       ...Object.fromEntries(fields.map(([key, spec]) => [key, schemaOf(spec)])),
     },
     required: fields.filter(([, spec]) => spec.required).map(([key]) => key),
@@ -84,7 +86,7 @@ function byType(tables: readonly (readonly [string, Table])[]): Schema {
     allOf: tables.map(([type, table]) => ({
       if: { properties: { type: anyCase([type]) }, required: ['type'] },
       // oxlint-disable-next-line unicorn/no-thenable -- a keyword of JSON Schema
-      then: objectOf(table, type),
+      then: objectOf(table, true),
     })),
   };
 }
@@ -96,11 +98,24 @@ function withoutPoolName(table: Table): Table {
   return { ...table, pool: { ...pool, fields } as Spec };
 }
 
+/** A type that is no driver's may be one that the program gives, so it is taken for a user's own. */
+async function serviceSchema(): Promise<Schema> {
+  const names = Object.keys(DRIVERS);
+  const drivers = await Promise.all(
+    Object.entries(DRIVERS).map(async ([type, kind]) => [type, withoutPoolName(await kind.options())] as const),
+  );
+  const { nodes, ...own } = withoutPoolName(await OWN_KINDS.cluster.options());
+  const ownTable = { ...own, nodes: { ...nodes, required: false } as Spec, keyed: KEYED };
+  return {
+    ...byType(drivers),
+    properties: { type: { anyOf: [{ enum: names }, TEXT] } },
+    if: { properties: { type: { anyOf: [anyCase(names), FILLED_IN] } } },
+    else: objectOf(ownTable, true),
+  };
+}
+
 /** The JSON Schema of the config file, printed from the tables that check it. */
 export async function configSchema(): Promise<Schema> {
-  const services = await Promise.all(
-    SERVICE_TYPES.map(async (type) => [type, withoutPoolName(await KINDS[type].options())] as const),
-  );
   const monitor = { $ref: '#/definitions/monitor' };
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
@@ -112,7 +127,7 @@ export async function configSchema(): Promise<Schema> {
         description: 'The services, by name',
         type: 'object',
         minProperties: 1,
-        additionalProperties: byType(services),
+        additionalProperties: await serviceSchema(),
       },
       monitor: {
         description: 'One monitor, or a list',

@@ -1,5 +1,5 @@
 import { Composer, type CST, type ErrorCode, Lexer, type LineCounter, type ParsedNode, Parser } from 'yaml';
-import { MOST_DEPTH } from './variables.js';
+import { MOST_DEPTH, TOO_DEEP } from './file.js';
 
 const MOST_ERRORS = 10;
 /** Beside its collections, the parser's stack holds the document and a scalar. */
@@ -7,7 +7,6 @@ const TALLEST_STACK = MOST_DEPTH + 3;
 
 export const QUOTE_IT = 'put it in quotes';
 export const TAG = `a value that begins with ! is a YAML tag; ${QUOTE_IT}`;
-export const TOO_DEEP = `nested more than ${MOST_DEPTH} deep`;
 const UNCLEAR = `this is not YAML or JSON: check the indentation and brackets, or if a value holds punctuation, ${QUOTE_IT}`;
 
 /** In our own words, because the parser's messages quote the file, and that may be a secret. */

@@ -1,13 +1,37 @@
-import type { Service, ServiceStats } from '../driver/types.js';
+import type { Nodes } from '../cluster/options.js';
+import type { ServiceStats } from '../driver/types.js';
 import type { GridDB, GridDBOptions } from '../griddb/index.js';
 import type { Kudu, KuduOptions } from '../kudu/index.js';
 import type { Monitoring, Monitors } from '../monitor/types.js';
+import type { PoolSettings } from '../pool/options.js';
+import type { Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
 import type { AnyTables } from '../rows/types.js';
 import type { ThriftOptions, ThriftService } from '../thrift/index.js';
 
+/** A type of your own: it takes a service's `options`, and gives the hooks of its pool, cluster or keyed pool. */
+export type ServiceType<Options = never> = (options: Options) => AnyHooks | PromiseLike<AnyHooks>;
+
+type AnyHooks = { [Name in keyof Hooks<unknown>]: (...args: never[]) => unknown };
+
+/** A service of your own type. */
+export interface OwnServiceConfig {
+  /** A name given in `types`, or the path of a module whose default export is a `ServiceType`. */
+  type: string;
+  options?: unknown;
+  /** Makes it a cluster. */
+  nodes?: Nodes;
+  /** Makes it a keyed pool, which needs `pool.maxTotal`. */
+  keyed?: boolean;
+  pool?: Partial<PoolSettings> & { maxTotal?: number };
+  lazy?: boolean;
+}
+
 /** One service: its type, and its driver's options. */
 export type ServiceConfig =
-  ({ type: 'thrift' } & ThriftOptions) | ({ type: 'kudu' } & KuduOptions) | ({ type: 'griddb' } & GridDBOptions);
+  | ({ type: 'thrift' } & ThriftOptions)
+  | ({ type: 'kudu' } & KuduOptions)
+  | ({ type: 'griddb' } & GridDBOptions)
+  | OwnServiceConfig;
 
 /** What a config file holds. */
 export interface ServicesConfig {
@@ -16,10 +40,24 @@ export interface ServicesConfig {
   monitor?: Monitors;
 }
 
+/** What is laid over an earlier config. `null` removes a key. */
+export interface ServicesOverlay {
+  services?: Readonly<Record<string, Readonly<Record<string, unknown>> | ServiceConfig | null>>;
+  monitor?: Monitors | null;
+}
+
+/** A path, a `file:` URL or a file's content as an object; or a list, whose later items override the earlier. */
+export type ConfigSource = string | URL | ServicesConfig | readonly (string | URL | ServicesOverlay)[];
+
+/** A pool's figures, and those that only a cluster or a driver has. */
+export type AnyServiceStats = PoolStats & Partial<ServiceStats>;
+
 /** What code can put in place of the process's and the file's. */
 export interface OpenOptions {
   /** Where `${NAME}` is looked up, in place of `process.env`. */
   env?: Readonly<Record<string, string | undefined>> | undefined;
+  /** Types of your own, by the names that the config uses. */
+  types?: Readonly<Record<string, ServiceType>> | undefined;
   /** Monitors in place of the file's. */
   monitor?: Monitors | undefined;
 }
@@ -32,10 +70,12 @@ export interface Services extends AsyncDisposable {
   kudu<Tables = AnyTables>(name: string): Kudu<Tables>;
   /** A service of `type: griddb`. `Containers` maps container names to rows. */
   griddb<Containers = AnyTables>(name: string): GridDB<Containers>;
+  /** A service of your own type: a pool, or with `nodes` a cluster. */
+  pool<T = unknown>(name: string): Pool<T>;
   /** A service of any type, for its `stats`, `resize` and the like. */
-  get(name: string): Service;
+  get(name: string): Managed<AnyServiceStats>;
   /** Each service's figures, in the order of the file. */
-  stats(): ServiceStats[];
+  stats(): AnyServiceStats[];
   /** The live page's address, health and open alerts. */
   readonly monitoring: Monitoring;
   /** Closes all services within one deadline (10 s), then the monitors. */

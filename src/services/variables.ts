@@ -1,49 +1,67 @@
-import type { Checker, KeyPath } from '../base/options.js';
-import { CODE_OPTIONS, isMonitor } from '../monitor/options.js';
-
-export const MOST_DEPTH = 32;
+import { resolve } from 'node:path';
+import { messageOf } from '../base/errors.js';
+import { quote } from '../base/text.js';
+import { readText } from './file.js';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
-/** `${NAME}` or `${NAME:-default}`. */
-export const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^{}\n]*))?\}/g;
+/** `${NAME}`, `${NAME:-default}` or `${file:PATH}`. */
+export const VARIABLE = /\$\{(?:([A-Za-z_]\w*)(?::-([^{}\n]*))?|file:([^{}\n]+))\}/g;
 /** The escape `$${`, a variable, or a `${` that begins none. */
 const TOKEN = new RegExp(`\\$\\$\\{|${VARIABLE.source}|\\$\\{`, 'g');
+const STRAY = 'has a ${ that begins neither ${NAME}, ${NAME:-default} nor ${file:PATH}; write $${ for the text itself';
 
-function fillText(checker: Checker, text: string, env: Env, path: KeyPath): string | null {
-  const problems = new Set<string>();
-  let optional = false;
-  const filled = text.replace(TOKEN, (token, name?: string, fallback?: string) => {
-    if (token === '$${') return '${';
-    const value = name !== undefined && Object.hasOwn(env, name) ? env[name] : undefined;
-    optional ||= fallback !== undefined;
-    if (name === undefined)
-      problems.add('has a ${ that begins neither ${NAME} nor ${NAME:-default}; write $${ for the text itself');
-    else if (value === undefined && fallback === undefined) problems.add(`the variable ${name} is not set`);
-    return String(value === '' ? (fallback ?? '') : (value ?? fallback));
-  });
-  for (const problem of problems) checker.report(path, problem);
-  // `${NAME:-}` leaves an option out when the variable is not set.
-  return problems.size > 0 || (optional && filled === '') ? null : filled;
+export interface Filled {
+  /** `undefined` if the value counts as absent, as that of `${NAME:-}` does when the variable is not set. */
+  text: string | undefined;
+  problems: string[];
 }
 
-/** A copy of a parsed config with the variables in its values filled in. What they bring is never read again. */
-export function fillVariables(
-  checker: Checker,
-  value: unknown,
-  env: Env,
-  path: KeyPath,
-  above: readonly unknown[] = [],
-): unknown {
-  if (typeof value === 'string') return value.includes('${') ? fillText(checker, value, env, path) : value;
-  if (typeof value !== 'object' || value === null) return value;
-  // Objects that code gave stay the objects that they are.
-  if (path[0] === 'monitor' && (isMonitor(value) || Object.hasOwn(CODE_OPTIONS, path.at(-1) as string))) return value;
-  if (above.includes(value)) return checker.report(path, 'holds itself');
-  if (path.length > MOST_DEPTH) return checker.report(path.slice(0, 3), `nested more than ${MOST_DEPTH} deep`);
-  const fill = (item: unknown, key: string | number): unknown =>
-    fillVariables(checker, item, env, [...path, key], [...above, value]);
-  if (Array.isArray(value)) return value.map(fill);
-  if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fill(item, key)]));
+/** Fills in the variables of one reading of a config. What they bring is never read again. */
+export class Variables {
+  readonly #env: Env;
+  /** Each file is read once, so that all its uses agree even while it is being replaced. */
+  readonly #files = new Map<string, Promise<string>>();
+
+  constructor(env: Env) {
+    this.#env = env;
+  }
+
+  /** Paths in `written` are relative to `folder`. */
+  async fill(written: string, folder: string): Promise<Filled> {
+    const problems = new Set<string>();
+    const values: string[] = [];
+    let optional = false;
+    for (const [token, name, fallback, file] of written.matchAll(TOKEN)) {
+      optional ||= fallback !== undefined;
+      try {
+        if (file !== undefined) values.push(await this.#file(file.trim(), folder));
+        else if (name !== undefined) values.push(this.#variable(name, fallback));
+        else if (token === '$${') values.push('${');
+        else problems.add(STRAY);
+      } catch (error) {
+        problems.add(messageOf(error));
+      }
+    }
+    let next = 0;
+    const text = written.replace(TOKEN, () => values[next++] ?? '');
+    return { text: optional && text === '' ? undefined : text, problems: [...problems] };
+  }
+
+  #variable(name: string, fallback: string | undefined): string {
+    const given = Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
+    const value = given === '' ? (fallback ?? '') : (given ?? fallback);
+    if (value === undefined) throw new Error(`the variable ${name} is not set`);
+    return String(value);
+  }
+
+  async #file(written: string, folder: string): Promise<string> {
+    const file = resolve(folder, written);
+    const reading = this.#files.get(file) ?? readText(file);
+    this.#files.set(file, reading);
+    const text = await reading.catch((error) =>
+      Promise.reject(new Error(`the file ${quote(written)} ${messageOf(error)}`)),
+    );
+    return text.replace(/(\r\n|\n|\r)$/, '');
+  }
 }

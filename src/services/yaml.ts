@@ -1,8 +1,8 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type Pair, type ParsedNode, type YAMLMap } from 'yaml';
-import { isRecord, type KeyPath } from '../base/options.js';
-import type { ConfigProblem, Parsed } from './file.js';
-import { culpritIn, parseSyntax, QUOTE_IT, TAG, TOO_DEEP } from './syntax.js';
-import { MOST_DEPTH, VARIABLE } from './variables.js';
+import { isPlain, type KeyPath } from '../base/options.js';
+import { Bare, type FileProblem, MOST_DEPTH, type Parsed, TOO_DEEP } from './file.js';
+import { culpritIn, parseSyntax, QUOTE_IT, TAG } from './syntax.js';
+import { VARIABLE } from './variables.js';
 
 /** Values in the file once its aliases are expanded. */
 const MOST_VALUES = 200_000;
@@ -18,11 +18,22 @@ const hide = (text: string): string =>
 const reveal = (text: string): string =>
   text.replace(/[\ufdd0-\ufdd4]/g, (char) => PUNCTUATION.charAt(STAND_INS.indexOf(char)));
 
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
+
+/** A scalar without quotes: nothing at all, a written null, what may be a number or a boolean, or text. */
+function readPlain(text: string): unknown {
+  if (text === '') return undefined;
+  if (/^(~|null|Null|NULL)$/.test(text)) return null;
+  if (/^(true|false)$/i.test(text)) return new Bare(text, text.toLowerCase() === 'true');
+  const isNumber = NUMBER.test(text) && Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER;
+  return isNumber ? new Bare(text, Number(text)) : reveal(text);
+}
+
 type Entry = Pair<ParsedNode, ParsedNode | null>;
 
-/** Turns the parser's tree into plain values. Scalars stay text, so that a password such as 0123 is not read as a number. */
+/** Turns the parser's tree into plain values. Scalars keep their text, so that a password such as 1.10 is not read as a number. */
 class Reader {
-  readonly problems: ConfigProblem[] = [];
+  readonly problems: FileProblem[] = [];
   broken = false;
   readonly #lines: LineCounter;
   readonly #offsets = new WeakMap<object, Map<string | number, number>>();
@@ -52,7 +63,7 @@ class Reader {
   }
 
   read(node: ParsedNode | null, path: KeyPath): unknown {
-    if (node === null || this.broken) return null;
+    if (node === null || this.broken) return undefined;
     const before = this.#size++;
     const value = path.length > MOST_DEPTH ? null : this.#valueOf(node, path);
     if (node.anchor !== undefined) this.#anchors.set(node.anchor, { value, size: this.#size - before });
@@ -85,7 +96,7 @@ class Reader {
     if (node.type !== 'PLAIN' || node.tag !== undefined) return reveal(node.source);
     if (node.source === '' && node.anchor !== undefined)
       return this.report(node.range[0], path, `is only an anchor; if it is text that begins with &, ${QUOTE_IT}`);
-    return /^(|~|null|Null|NULL)$/.test(node.source) ? null : reveal(node.source);
+    return readPlain(node.source);
   }
 
   #map(node: YAMLMap.Parsed, path: KeyPath): Record<string, unknown> {
@@ -99,8 +110,9 @@ class Reader {
       const value = this.read(entry.value, [...path, key]);
       const first = offsets.get(key);
       if (key === '<<') {
-        if ([value].flat().every(isRecord)) merged.push(value);
-        else if (value !== null) this.report(offset, path, '<< takes an object, such as *defaults');
+        if ([value].flat().every(isPlain)) merged.push(value);
+        else if (value !== null && value !== undefined)
+          this.report(offset, path, '<< takes an object, such as *defaults');
       } else if (first !== undefined) {
         this.report(offset, [...path, key], `is given twice; the first is on line ${this.#lines.linePos(first).line}`);
       } else if (!(path.length === 0 && entry.value?.anchor !== undefined && key !== 'services' && key !== 'monitor')) {

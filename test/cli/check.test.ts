@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import * as griddb from '../griddb/server.js';
 import * as kudu from '../kudu/servers.js';
@@ -69,6 +70,43 @@ describe('millpond check', () => {
     expect(status).toBe(1);
   });
 
+  it('lays several files over each other, and with --offline connects to nothing', async () => {
+    const proxy = await startProxy((await labServer()).port);
+    onTestFinished(() => proxy.close());
+    const base = `services: { a: { type: thrift, nodes: 127.0.0.1:${await freePort()} } }`;
+    const cwd = dirname(
+      saved({ base, live: `services: { a: { nodes: ${proxy.address} } }`, bad: '\nservices: { a: { max: 1 } }' }),
+    );
+    const run = (...args) => millpond(['check', 'base', ...args], { cwd });
+    const [offline, bad] = await Promise.all([run('live', '--offline'), run('bad', '--offline')]);
+    expect(offline).toEqual({ status: 0, stdout: 'The config is valid: 1 service, none connected to.\n', stderr: '' });
+    expect([bad.status, bad.stderr]).toEqual([2, expect.stringContaining('bad:2: services.a.max: is not an option')]);
+    expect(proxy.accepted).toBe(0);
+    expect([(await run('live')).status, proxy.accepted]).toEqual([0, 1]);
+  });
+
+  it('tries types of your own, by module or from --types', async () => {
+    const services = {
+      plain: { type: './db.mjs' },
+      broken: { type: './db.mjs', options: { url: 'bad' } },
+      pair: { type: 'db', nodes: ['good', 'bad'] },
+    };
+    const file = saved({
+      f: JSON.stringify({ services }),
+      'db.mjs': `export default ({ url }) => ({ create({ node = url }) { if (node === 'bad') throw new Error('no luck'); return {}; } })`,
+      'types.mjs': "import db from './db.mjs'; export default { db }",
+    });
+    const { status, stdout } = await millpond(['check', 'f', '--types', './types.mjs'], { cwd: dirname(file) });
+    expect(cells(stdout).filter((row) => row.length === 5)).toEqual([
+      HEADER,
+      ['plain', './db.mjs', '-', 'ok', 'TIME'],
+      ['broken', './db.mjs', '-', 'FAILED', expect.stringContaining('no luck')],
+      ['pair', 'db', 'good', 'ok', 'TIME'],
+      ['pair', 'db', 'bad', 'FAILED', 'no luck'],
+    ]);
+    expect(status).toBe(1);
+  });
+
   it('exits with 2 for a bad file', async () => {
     const services = { a: { type: 'thrift' } };
     const [plain, json] = await Promise.all([check(services), check(services, '--json')]);
@@ -95,7 +133,7 @@ describe('the command line', () => {
   it.each([
     [[], 'name a command'],
     [['chek'], '"chek" is not a command'],
-    [['check'], 'check takes one file'],
+    [['check'], 'check takes at least one file'],
     [['check', 'f', '--jsn'], "Unknown option '--jsn'"],
     [['check', 'f', '--timeout-ms', 'soon'], '--timeout-ms must be a number'],
     [['check', 'none.yaml'], 'none.yaml: cannot be read'],

@@ -89,7 +89,7 @@ describe('a file as people save it', () => {
     ['a duplicate service', YAML + yaml('services:\n', ''), /^f:12: services."zähler": is given twice/],
     ['an empty file', '', 'f:1: services: must name at least one service'],
     ['an empty section of services', '\nservices:\n', 'f:2: services: must name at least one service'],
-    ['an empty service', 'services:\n  a:\n', 'f:2: services.a.type: is required (thrift, kudu, griddb)'],
+    ['an empty service', 'services:\n  a:\n', 'f:2: services.a.type: is required (thrift, kudu, griddb, or'],
     ['services as a list', 'services:\n  - type: thrift\n', 'must map names to services, not be a list'],
     ['a list at the top', '[]', 'must be an object with the key services, not a list'],
     ['a misspelt section', `monitors: none\n${YAML}`, 'f:1: monitors: is not a section; did you mean "monitor"?'],

@@ -19,6 +19,7 @@ it.each([
   one({ ...THRIFT, pool: { max: '${MAX:-4}', min: '1', idleTimeoutMs: 'off' }, tls: { caFile: 'ca.pem' } }),
   one({ ...KUDU, addressMap: { 'a:7050': '127.0.0.1:2' }, int64: 'string', pool: null }),
   one(GRIDDB, 'none'),
+  one({ ...THRIFT, type: 'Thrift', protocol: 'COMPACT' }),
   one(THRIFT, ['console', { type: 'http', port: 0 }, { type: 'alerts', timeouts: 'off' }]),
   { $schema: 'x', 'x-notes': 1, ...one(THRIFT, 'console, alerts') },
 ])('the schema and the reader both accept %j', async (config) => {
@@ -30,10 +31,10 @@ it.each([
 it.each([
   { services: {} },
   { ...one(THRIFT), monitors: 'none' },
-  one({ ...THRIFT, type: 'redis' }),
+  one({ type: 'redis', url: 'x' }),
   one({ ...THRIFT, masters: 'a' }),
   one({ ...THRIFT, nodes: [] }),
-  one({ ...THRIFT, transport: 'http' }),
+  one({ ...THRIFT, transport: 'udp' }),
   one({ ...THRIFT, pool: { max: 0 } }),
   one({ ...THRIFT, pool: { name: 'b' } }),
   one({ type: 'kudu' }),

@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -6,11 +7,14 @@ import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { openServices } from '../../src/services/index.js';
+import { DRIVERS } from '../../src/services/kinds.js';
+import { connectThrift } from '../../src/thrift/index.js';
 import { millpond } from '../cli/run.js';
 import * as griddb from '../griddb/server.js';
 import { captureLog, closing, saved, textAt } from '../monitor/support.js';
+import { failureOf } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
-import { settingsOf } from './support.js';
+import { settingsIn, settingsOf } from './support.js';
 
 const SECRET = 'hunter2';
 const shown = (value) => inspect(value, { depth: null, showHidden: true, getters: true, maxStringLength: null });
@@ -71,6 +75,65 @@ describe('an error in a config shows no secret', () => {
     expect(error.code).toBe('INVALID_CONFIG');
     expect(shown(error)).not.toContain(SECRET);
   });
+});
+
+describe('a secret in the wrong option', () => {
+  const pem = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const body = pem.split('\n')[1].slice(-20);
+  const URL_WITH_PASSWORD = `postgres://me:${SECRET}@127.0.0.1/db`;
+  const nested = (path, value) => path.reduceRight((inner, key) => ({ [key]: inner }), value);
+
+  function pathsIn(table) {
+    return Object.entries(table).flatMap(([key, spec]) => [
+      [key],
+      ...(spec.kind === 'object' ? pathsIn(spec.fields).map((path) => [key, ...path]) : []),
+    ]);
+  }
+
+  it.each([
+    ['thrift', { nodes: '127.0.0.1:1' }],
+    ['kudu', { masters: '127.0.0.1:1' }],
+    ['griddb', { nodes: '127.0.0.1:1', ...griddb.LOGIN }],
+  ])('of a %s service is in no error, whichever option that is', async (type, required) => {
+    const paths = [['type'], ...pathsIn(await DRIVERS[type].options())];
+    const secrets = [
+      pem,
+      pem.replaceAll('\n', ' '),
+      pem.replaceAll('\n', '\\n'),
+      URL_WITH_PASSWORD,
+      SECRET,
+      '90210419',
+    ];
+    const errors = [];
+    for (const path of paths) {
+      for (const S of secrets) {
+        const a = { type, ...required, ...nested(path, '${S}') };
+        await settingsIn({ monitor: 'none', services: { a } }, { S }).catch((error) => errors.push(error));
+      }
+    }
+    expect(errors.length).toBeGreaterThan(paths.length * 3);
+    for (const secret of [body, SECRET, '90210419']) expect(shown(errors)).not.toContain(secret);
+  });
+
+  it.each([
+    ['a path', { tls: { keyFile: pem } }, "tls.keyFile: must be a file's path, not its content"],
+    ['a path, in base64', { tls: { keyFile: btoa(pem.trim().padEnd(301)) } }, "must be a file's path"],
+    ['a name', { tls: { servername: pem } }, 'holds a private key'],
+    ['a key', { [pem]: 1 }, '(a private key): is not an option'],
+  ])('is refused as %s', async (_, options, cause) => {
+    const error = await failureOf(connectThrift({ nodes: '127.0.0.1:1', ...options }));
+    expect([error.code, error.message]).toEqual(['INVALID_OPTION', expect.stringContaining(cause)]);
+    expect(shown(error)).not.toContain(body);
+  });
+
+  it.each([YAML, JSON.stringify(parse(YAML))])(
+    "is not shown when a file's content is given for its path",
+    async (content) => {
+      const error = await failureOf(openServices(content));
+      expect(error.message).toContain("not a file's content");
+      expect(shown(error)).not.toContain(SECRET);
+    },
+  );
 });
 
 it.each([

@@ -53,7 +53,9 @@ describe('openServices', () => {
     expect(() => services.thrift('zahler')).toThrow(
       unknown('no service is named "zahler" (there are "Zähler", "__proto__"); did you mean "Zähler"?'),
     );
-    expect(() => services.kudu('zähler')).toThrow(unknown('service "Zähler" is of type thrift, not kudu'));
+    expect(() => services.kudu('zähler')).toThrow(
+      unknown('service "Zähler" is of type thrift: reach it by thrift(), not kudu()'),
+    );
   });
 
   it('starts services side by side, and is unhealthy meanwhile', async () => {

@@ -1,32 +1,31 @@
 import { dirname, sep } from 'node:path';
-import { expect, vi } from 'vitest';
-import { loadConfig } from '../../src/services/config.js';
-import { KINDS } from '../../src/services/kinds.js';
+import { expect } from 'vitest';
+import { closeAll, loadConfig } from '../../src/services/config.js';
+import { sourcesOf } from '../../src/services/layers.js';
 import { saved } from '../monitor/support.js';
+import { failureOf } from '../support/common.js';
 
-/** The options that each service's driver is given, by name. Nothing connects. */
-export async function settingsIn(file, env = {}) {
-  const spies = Object.values(KINDS).map((kind) => vi.spyOn(kind, 'connect'));
-  try {
-    const { services } = await loadConfig(file, { env });
-    await Promise.all(services.map(({ client }) => client.close()));
-    const given = spies.flatMap((spy) => spy.mock.calls.flat());
-    const optionsOf = (name) => given.find(({ pool }) => pool.name === name);
-    return Object.fromEntries(services.map(({ name, lazy }) => [name, { ...optionsOf(name), lazy }]));
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
+/** Each service's checked settings, by name. Nothing connects. */
+export async function settingsIn(config, env = {}, types) {
+  const { services } = await loadConfig(sourcesOf(config), { env, types });
+  await closeAll(services, 0);
+  return Object.fromEntries(services.map(({ name, settings }) => [name, settings]));
 }
 
-export const settingsOf = (content, env) => settingsIn(saved({ f: content }), env);
+export const settingsOf = (content, env, types) => settingsIn(saved({ f: content }), env, types);
 
-/** The problems of a file named `f`, one a line. */
-export async function problemsOf(content, env) {
-  const file = saved({ f: content });
-  const error = await settingsIn(file, env).catch((thrown) => thrown);
+/** The problems that a promise rejects with, one a line, with paths relative to the folder of `file`. */
+export async function problemsFrom(promise, file) {
+  const error = await failureOf(promise);
   expect(error.code).toBe('INVALID_CONFIG');
   return error.message
     .replaceAll(dirname(file) + sep, '')
     .split('\n  ')
     .slice(1);
+}
+
+/** The problems of a file named `f`. */
+export function problemsOf(content, env, types) {
+  const file = saved({ f: content });
+  return problemsFrom(settingsIn(file, env, types), file);
 }
