@@ -23,6 +23,8 @@ const COMMON_FLAGS = [
   // Without these two, a starting server asks cloud metadata addresses where it runs.
   '--wall_clock_jump_detection=disabled',
   '--time_source=system_unsync',
+  // Releases before 1.17 lack the first.
+  '--undefok=wall_clock_jump_detection',
   '--unlock_unsafe_flags',
   '--unlock_experimental_flags',
   '--webserver_enabled=false',
@@ -36,6 +38,9 @@ const COMMON_FLAGS = [
   '--log_container_preallocate_bytes=0',
   '--raft_heartbeat_interval_ms=200',
 ];
+
+/** A server checks even a value that a later flag replaces. */
+const lastOfEach = (flags) => [...new Map(flags.map((flag) => [flag.split('=')[0], flag])).values()];
 
 const running = new Set();
 process.on('exit', () => {
@@ -61,7 +66,7 @@ function defineServer(program, port, folder, flags) {
       await server.kill();
       mkdirSync(join(folder, 'logs'), { recursive: true });
       const own = [`--rpc_bind_addresses=${server.address}`, `--fs_wal_dir=${folder}/data`, `--log_dir=${folder}/logs`];
-      const started = spawn(join(HOME, 'bin', program), [...COMMON_FLAGS, ...own, ...flags], {
+      const started = spawn(join(HOME, 'bin', program), lastOfEach([...COMMON_FLAGS, ...own, ...flags]), {
         env: ENV,
         stdio: ['ignore', 'ignore', 'pipe'],
       });
