@@ -17,7 +17,7 @@ export const missing =
     ? undefined
     : 'KUDU_HOME does not name a Kudu installation (.ci/kudu.sh fetches one)';
 
-const ENV = { ...process.env, LD_LIBRARY_PATH: join(HOME, 'lib'), SASL_PATH: join(HOME, 'lib/sasl2') };
+const env = () => ({ ...process.env, LD_LIBRARY_PATH: join(HOME, 'lib'), SASL_PATH: join(HOME, 'lib/sasl2') });
 
 const COMMON_FLAGS = [
   // Without these two, a starting server asks cloud metadata addresses where it runs.
@@ -67,7 +67,7 @@ function defineServer(program, port, folder, flags) {
       mkdirSync(join(folder, 'logs'), { recursive: true });
       const own = [`--rpc_bind_addresses=${server.address}`, `--fs_wal_dir=${folder}/data`, `--log_dir=${folder}/logs`];
       const started = spawn(join(HOME, 'bin', program), lastOfEach([...COMMON_FLAGS, ...own, ...flags]), {
-        env: ENV,
+        env: env(),
         stdio: ['ignore', 'ignore', 'pipe'],
       });
       let complaint = '';
@@ -89,7 +89,7 @@ function defineServer(program, port, folder, flags) {
 
 /** Runs Kudu's command line and gives what it printed. */
 export async function cli(...args) {
-  const options = { env: ENV, timeout: 60_000, maxBuffer: 1 << 28 };
+  const options = { env: env(), timeout: 60_000, maxBuffer: 1 << 28 };
   return (await promisify(execFile)(join(HOME, 'bin/kudu'), args, options)).stdout;
 }
 
