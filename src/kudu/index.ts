@@ -6,6 +6,7 @@ import { KUDU_OPTIONS, type KuduOptions, type KuduSettings } from './options.js'
 import { Servers } from './routing/servers.js';
 import type { Kudu } from './types.js';
 
+export type { KerberosAuth } from '../auth/options.js';
 export type { ScalarType } from '../rows/columns.js';
 export type { ReadOptions } from '../rows/read-options.js';
 export type { RowStream } from '../rows/stream.js';

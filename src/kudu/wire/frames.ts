@@ -8,7 +8,7 @@ const LARGEST_REQUEST = 48 * 1024 * 1024;
 const LARGEST_REPLY = 256 * 1024 * 1024;
 const LENGTH_PLACEHOLDER = new Uint8Array(4);
 
-const FRAMING: Framing = {
+export const FRAMING: Framing = {
   headerBytes: 4,
   lengthAt(bytes, start) {
     const length = bytes.readUInt32BE(start);

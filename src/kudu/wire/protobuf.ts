@@ -86,6 +86,10 @@ export class Message {
     return this.#slice(this.#find((field << 3) | 2));
   }
 
+  blobs(field: number): Buffer[] {
+    return this.#all((field << 3) | 2).map((at) => this.#slice(at) as Buffer);
+  }
+
   /** For bytes that outlive the reply. */
   copy(field: number): Buffer | undefined {
     const bytes = this.blob(field);
