@@ -6,7 +6,7 @@ export type { NodeOptions, Nodes } from './cluster/options.js';
 export type { DriverOptions } from './driver/options.js';
 export type { Cluster, ClusterAcquireOptions, ClusterStats, NodeStats } from './cluster/types.js';
 export type { Service, ServiceStats } from './driver/types.js';
-export type { CallTrace } from './driver/calls.js';
+export type { CallTrace } from './driver/call.js';
 export type { TlsOptions } from './net/tls-options.js';
 export { createPool, type PoolOptions } from './pool/index.js';
 export type { PoolSettings } from './pool/options.js';

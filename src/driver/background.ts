@@ -1,30 +1,31 @@
 import { MillpondError } from '../base/errors.js';
-import { detached, later, now } from '../base/time.js';
-import type { Operation } from './calls.js';
+import type { Priority } from '../base/options.js';
+import { afterPendingReads, detached, later, now } from '../base/time.js';
+import { Operation } from './operation.js';
 
 /** An operation that no caller waits for, at least not yet. */
-export class Task implements Operation {
-  done = false;
-  onAbandon: ((error: unknown) => void) | undefined = undefined;
+export class Task extends Operation {
   #follower: Operation | undefined;
   #node: string | undefined;
   #lastError: unknown;
   readonly #deadline: number;
 
-  constructor(timeoutMs: number) {
+  constructor(timeoutMs: number, priority: Priority | undefined) {
+    super();
     this.#deadline = now() + timeoutMs;
+    this.priority = priority;
   }
 
   remainingMs(): number {
     return Math.max(0, Math.ceil(this.#deadline - now()));
   }
 
-  sent(node: string): void {
+  override sent(node: string): void {
     this.#node = node;
     this.#follower?.sent(node);
   }
 
-  requeued(error: unknown): void {
+  override requeued(error: unknown): void {
     this.#node = undefined;
     this.#lastError = error;
     this.#follower?.requeued(error);
@@ -35,13 +36,7 @@ export class Task implements Operation {
     this.#follower = operation;
     if (this.#lastError !== undefined) operation.requeued(this.#lastError);
     if (this.#node !== undefined) operation.sent(this.#node);
-    operation.onAbandon = this.abandon.bind(this);
-  }
-
-  abandon(error: unknown): void {
-    if (this.done) return;
-    this.done = true;
-    this.onAbandon?.(error);
+    operation.onCancel({ cancelled: (reason) => this.cancel(reason) });
   }
 }
 
@@ -51,12 +46,12 @@ export class Background {
   readonly #byKey = new Set<unknown>();
   #stopped = false;
 
-  run<R>(timeoutMs: number, work: (task: Task) => Promise<R>): Promise<R> {
+  run<R>(timeoutMs: number, work: (task: Task) => Promise<R>, priority?: Priority): Promise<R> {
     return detached(async () => {
       if (this.#stopped) throw closed();
-      const task = new Task(timeoutMs);
-      const expire = (): void => task.abandon(new MillpondError('CALL_TIMEOUT', `no answer within ${timeoutMs} ms`));
-      const timer = later(timeoutMs, expire);
+      const task = new Task(timeoutMs, priority);
+      const expire = (): void => task.cancel(new MillpondError('CALL_TIMEOUT', `no answer within ${timeoutMs} ms`));
+      const timer = later(timeoutMs, () => afterPendingReads(expire));
       this.#open.add(task);
       try {
         return await work(task);
@@ -67,17 +62,20 @@ export class Background {
     });
   }
 
-  /** Starts work unless some is under way for this key. If it fails, the call that needed it will ask again. */
-  nudge(key: unknown, timeoutMs: number, work: (task: Task) => Promise<unknown>): void {
+  /**
+   * Starts work unless some is under way for this key. If it fails, the call that needed it will ask again.
+   * It goes ahead of the queue, since those who wait there may be waiting for what it will learn.
+   */
+  singleFlight(key: unknown, timeoutMs: number, work: (task: Task) => Promise<unknown>): void {
     if (this.#byKey.has(key)) return;
     this.#byKey.add(key);
     const end = (): void => void this.#byKey.delete(key);
-    this.run(timeoutMs, work).then(end, end);
+    this.run(timeoutMs, work, 'high').then(end, end);
   }
 
   stop(): void {
     this.#stopped = true;
-    for (const task of this.#open) task.abandon(closed());
+    for (const task of this.#open) task.cancel(closed());
   }
 }
 

@@ -1,60 +1,49 @@
-import type { Operation } from './calls.js';
+import { notRun } from './errors.js';
+import { Operation } from './operation.js';
 
-/** One of several requests that an operation has under way at once. Each needs an `onAbandon` of its own. */
-export class Branch implements Operation {
-  onAbandon: ((error: unknown) => void) | undefined = undefined;
+/** One of several requests that an operation has under way at once. Each is cancelled by itself. */
+export class Branch extends Operation {
   readonly #trunk: Operation;
-  #cut = false;
 
   constructor(trunk: Operation) {
+    super(trunk);
     this.#trunk = trunk;
-  }
-
-  get done(): boolean {
-    return this.#cut || this.#trunk.done;
   }
 
   remainingMs(): number {
     return this.#trunk.remainingMs();
   }
 
-  sent(node: string): void {
+  override sent(node: string): void {
     this.#trunk.sent(node);
   }
 
-  requeued(error: unknown): void {
+  override requeued(error: unknown): void {
     this.#trunk.requeued(error);
-  }
-
-  cut(error: unknown): void {
-    this.#cut = true;
-    this.onAbandon?.(error);
   }
 }
 
-/** Starts `work` for every item at once. `join`, such as `Promise.all`, gives the outcome; work left over is abandoned. */
+/** Starts `work` for every item at once. `join`, such as `Promise.all`, gives the outcome; work left over is cancelled. */
 export async function branch<Item, R, Joined>(
   operation: Operation,
   items: readonly Item[],
   work: (item: Item, operation: Operation) => Promise<R>,
   join: (outcomes: Promise<R>[]) => Promise<Joined>,
 ): Promise<Joined> {
-  const running = new Set<Branch>();
-  const cutAll = (error: unknown): void => running.forEach((one) => one.cut(error));
-  operation.onAbandon = cutAll;
-  const start = async (item: Item): Promise<R> => {
-    const one = new Branch(operation);
-    running.add(one);
+  const running = new Set(items.map(() => new Branch(operation)));
+  const cancelled = (reason: unknown): void => running.forEach((one) => one.cancel(reason));
+  operation.onCancel({ cancelled });
+  const start = async (one: Branch, index: number): Promise<R> => {
     try {
-      return await work(item, one);
+      return await work(items[index] as Item, one);
     } finally {
       running.delete(one);
     }
   };
   try {
-    return await join(items.map(start));
+    return await join([...running].map(start));
   } finally {
-    if (running.size > 0) cutAll(new Error('its outcome is no longer needed'));
+    if (running.size > 0) cancelled(new Error('its outcome is no longer needed'));
   }
 }
 
@@ -65,4 +54,19 @@ export function branchAll<Item, R>(
   work: (item: Item, operation: Operation) => Promise<R>,
 ): Promise<R[]> {
   return branch(operation, items, work, (outcomes) => Promise.all(outcomes));
+}
+
+/** A request that must come before an operation's own. It shares the operation's time, but does not count as sending it. */
+export class Preliminary extends Branch {
+  constructor(trunk: Operation) {
+    super(trunk);
+    this.method = undefined;
+    trunk.onCancel({ cancelled: (reason) => this.cancel(reason) });
+  }
+
+  override sent(): void {}
+
+  override requeued(error: unknown): void {
+    super.requeued(notRun(error));
+  }
 }

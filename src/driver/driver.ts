@@ -1,10 +1,12 @@
 import type { Listener, Meter } from '../base/events.js';
 import type { Bounds } from '../pool/types.js';
-import { type Executor, plainCause } from './executor.js';
+import type { Pooled } from './connection.js';
+import { plainCause } from './errors.js';
+import type { Executor } from './executor.js';
 import type { Service, ServiceStats } from './types.js';
 
 /** The methods that every driver's client shares. */
-export class Driver<Connection> implements Service {
+export class Driver<Connection extends Pooled> implements Service {
   readonly #executor: Executor<Connection>;
 
   constructor(executor: Executor<Connection>) {

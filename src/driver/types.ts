@@ -4,6 +4,8 @@ import type { Managed } from '../pool/types.js';
 export interface ServiceStats extends ClusterStats {
   calls: number;
   failedCalls: number;
+  /** Calls that were accepted and have not ended. */
+  pendingCalls: number;
   queuedBytes: number;
 }
 

@@ -2,9 +2,10 @@ import { MillpondError } from '../base/errors.js';
 import type { CallOptions } from '../base/options.js';
 import { kindOf } from '../base/text.js';
 import { Driver } from '../driver/driver.js';
-import type { Calls, Operation } from '../driver/calls.js';
+import type { CallKind, Calls } from '../driver/calls.js';
+import type { Operation } from '../driver/operation.js';
 import { isFields } from '../rows/layout.js';
-import { checkReadOptions, type ReadOptions } from '../rows/read-options.js';
+import { checkReadOptions, LOOK_UP_KEYS, READ_KEYS, type ReadOptions } from '../rows/read-options.js';
 import { snapshot } from '../rows/snapshot.js';
 import { PagedStream, type RowStream } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
@@ -14,7 +15,7 @@ import type { Connection } from './connection/connection.js';
 import type { Container } from './routing/container.js';
 import { queryCursor, Result } from './read/result.js';
 import { checkContainer } from './definition.js';
-import { Get } from './read/get.js';
+import { lookUp } from './read/look-up.js';
 import { foldName, parseName } from './wire/names.js';
 import type { GridDBSettings } from './options.js';
 import type { Context } from './context.js';
@@ -26,6 +27,8 @@ import { TransactionCalls } from './write/transaction-calls.js';
 import type { ContainerDescription } from './types.js';
 import { type Op, writeStore } from './write/writer.js';
 
+const LOOK_UP = { keys: LOOK_UP_KEYS };
+const SEARCH = { keys: READ_KEYS };
 const QUERY_KEYS = ['signal', 'timeoutMs'];
 
 /** The calls of `GridDB`, which documents them. */
@@ -104,33 +107,38 @@ export class GridDBClient extends Driver<Connection> {
   }
 
   get(name: string, key: unknown, options?: CallOptions): Promise<Row | undefined> {
-    try {
-      const [folded, captured] = [foldName(name), typeof key === 'object' ? snapshot(key) : key];
-      const call = this.#calls.start<Row | undefined>('get', folded, 0, options);
-      new Get(this.#context, call, folded, captured).run();
-      return call.promise;
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    return this.#run(
+      'get',
+      name,
+      options,
+      (folded, call) => lookUp(this.#context, call, folded, snapshot(key)),
+      LOOK_UP,
+    );
   }
 
   search(name: string, where: unknown, options: ReadOptions = {}): Promise<Row[]> {
-    return this.#run('search', name, options, async (folded, call) => {
-      const checked = checkReadOptions(options);
-      const captured = snapshot(where);
-      // Nobody has seen the first pages, so a changed schema simply starts it again.
-      return this.#context.catalog.schemas.use(folded, call, async (container) => {
-        const plan = planSearch(container.layout, captured, checked);
-        const pages: Row[][] = [];
-        for (const text of plan.texts) {
-          if (plan.limit() === 0) break;
-          const result = new Result(this.#context, container, text, plan.limit());
-          pages.push(plan.finish(await result.openWhole(call, plan.filters)));
-          while (!result.finished && plan.limit() > 0) pages.push(plan.finish(await result.next(call)));
-        }
-        return pages.length === 1 ? (pages[0] as Row[]) : pages.flat();
-      });
-    });
+    return this.#run(
+      'search',
+      name,
+      options,
+      async (folded, call) => {
+        const checked = checkReadOptions(options);
+        const captured = snapshot(where);
+        // Nobody has seen the first pages, so a changed schema simply starts it again.
+        return this.#context.catalog.schemas.use(folded, call, async (container) => {
+          const plan = planSearch(container.layout, captured, checked);
+          const pages: Row[][] = [];
+          for (const text of plan.texts) {
+            if (plan.limit() === 0) break;
+            const result = new Result(this.#context, container, text, plan.limit());
+            pages.push(plan.finish(await result.openWhole(call, plan.filters)));
+            while (!result.finished && plan.limit() > 0) pages.push(plan.finish(await result.next(call)));
+          }
+          return pages.length === 1 ? (pages[0] as Row[]) : pages.flat();
+        });
+      },
+      SEARCH,
+    );
   }
 
   query(name: string, query: unknown, options: CallOptions = {}): RowStream<Row> {
@@ -145,6 +153,7 @@ export class GridDBClient extends Driver<Connection> {
       throw new MillpondError('INVALID_OPTION', `transaction takes a function, not ${kindOf(work)}`);
     const folded = foldName(name);
     const call = this.#calls.start('transaction', folded, 0, options);
+    if (call.done) return call.promise;
     void Transaction.run(this.#context, folded, call, (transaction) =>
       work(new TransactionCalls(transaction, this.#context.catalog.mode)),
     );
@@ -155,7 +164,7 @@ export class GridDBClient extends Driver<Connection> {
     try {
       return this.#writes.write(op, foldName(name), op, given, options);
     } catch (error) {
-      return Promise.reject(error);
+      return this.#calls.reject(op, undefined, error);
     }
   }
 
@@ -164,12 +173,13 @@ export class GridDBClient extends Driver<Connection> {
     name: string,
     options: CallOptions | undefined,
     work: (folded: string, call: Operation) => Promise<R>,
+    kind?: CallKind,
   ): Promise<R> {
     try {
       const folded = foldName(name);
-      return this.#calls.run(method, folded, options, (call) => work(folded, call));
+      return this.#calls.run(method, folded, options, (call) => work(folded, call), kind);
     } catch (error) {
-      return Promise.reject(error);
+      return this.#calls.reject(method, undefined, error);
     }
   }
 }

@@ -1,6 +1,7 @@
 import { hasCode, MillpondError } from '../base/errors.js';
 import { quote } from '../base/text.js';
-import type { Call } from '../driver/calls.js';
+import type { Call } from '../driver/call.js';
+import { pause } from '../driver/operation.js';
 import { deleteTable, getTableId, isCreateTableDone } from './messages/catalog.js';
 import { createTable, type NewTable } from './messages/create-table.js';
 import type { Tables } from './routing/tables.js';
@@ -22,7 +23,7 @@ export async function create(tables: Tables, call: Call<void>, table: NewTable, 
   }
   for (let polls = 1; !(await servers.askMaster(call, isCreateTableDone(table.name))); polls++) {
     call.lastError = new Error(`${subject} exists, but its tablets are not running yet; are enough tablet servers up?`);
-    await servers.executor.pause(call, Math.min(polls * POLL_MS, LONGEST_POLL_MS));
+    await pause(call, Math.min(polls * POLL_MS, LONGEST_POLL_MS));
   }
 }
 

@@ -1,8 +1,8 @@
 import type { CallOptions } from '../base/options.js';
-import { LONGEST_MS } from '../base/time.js';
 import { Driver } from '../driver/driver.js';
-import type { Call, Calls } from '../driver/calls.js';
-import { checkName, checkReadOptions, READ_KEYS, type ReadOptions } from '../rows/read-options.js';
+import type { Call } from '../driver/call.js';
+import type { CallKind, Calls } from '../driver/calls.js';
+import { checkName, checkReadOptions, LOOK_UP_KEYS, READ_KEYS, type ReadOptions } from '../rows/read-options.js';
 import { snapshot } from '../rows/snapshot.js';
 import { PagedStream, type RowStream } from '../rows/stream.js';
 import type { Row } from '../rows/types.js';
@@ -15,11 +15,15 @@ import { TableCursor } from './read/cursor.js';
 import { checkTable, describe } from './definition.js';
 import { lookUp } from './read/look-up.js';
 import type { Servers } from './routing/servers.js';
+import { findServers } from './routing/start-up.js';
 import type { Table, Tablet } from './routing/table.js';
 import { Tables } from './routing/tables.js';
 import type { TableDescription } from './types.js';
 import { Writer } from './write/writer.js';
 
+const LOOK_UP = { keys: LOOK_UP_KEYS };
+const SEARCH = { keys: READ_KEYS };
+const DROP = { keys: ['ifExists'] };
 const SCAN_KEYS = ['where', ...READ_KEYS];
 
 /** The calls of `Kudu`, which documents and types them. */
@@ -39,24 +43,25 @@ export class KuduClient extends Driver<Connection> {
 
   override async start(): Promise<void> {
     await super.start();
-    await this.#servers.start();
+    await findServers(this.#servers);
   }
 
   override async close(options?: { timeoutMs?: number }): Promise<void> {
-    const closed = super.close(options);
-    // Accepted calls may still need background work, but nothing does once they have ended.
-    if (this.#calls.closed) void this.#calls.close(LONGEST_MS).then(() => this.#servers.background.stop());
-    await closed;
+    await super.close(options);
     this.#tables.stop();
   }
 
   get(table: string, key: unknown, options?: CallOptions): Promise<Row | undefined> {
-    return this.#run('get', table, options, (call) => lookUp(this.#tables, call, table, snapshot(key)));
+    return this.#run('get', table, options, (call) => lookUp(this.#tables, call, table, snapshot(key)), LOOK_UP);
   }
 
   search(table: string, where: unknown, options?: ReadOptions): Promise<Row[]> {
-    return this.#run('search', table, options, (call) =>
-      this.#cursor(table, where, options && checkReadOptions(options)).all(call),
+    return this.#run(
+      'search',
+      table,
+      options,
+      (call) => this.#cursor(table, where, options && checkReadOptions(options)).all(call),
+      SEARCH,
     );
   }
 
@@ -93,7 +98,13 @@ export class KuduClient extends Driver<Connection> {
   }
 
   dropTable(name: string, options?: CallOptions & { ifExists?: boolean }): Promise<void> {
-    return this.#run('dropTable', name, options, (call) => drop(this.#tables, call, name, options?.ifExists === true));
+    return this.#run(
+      'dropTable',
+      name,
+      options,
+      (call) => drop(this.#tables, call, name, options?.ifExists === true),
+      DROP,
+    );
   }
 
   listTables(options?: CallOptions): Promise<string[]> {
@@ -113,11 +124,18 @@ export class KuduClient extends Driver<Connection> {
     table: string,
     options: CallOptions | undefined,
     work: (call: Call<R>) => Promise<R>,
+    kind?: CallKind,
   ): Promise<R> {
-    return this.#calls.run<R>(method, table, options, (call) => {
-      checkName(table);
-      return work(call);
-    });
+    return this.#calls.run<R>(
+      method,
+      table,
+      options,
+      (call) => {
+        checkName(table);
+        return work(call);
+      },
+      kind,
+    );
   }
 
   #write(
@@ -129,8 +147,7 @@ export class KuduClient extends Driver<Connection> {
     try {
       checkName(table);
     } catch (error) {
-      this.#calls.failed(method, error);
-      return Promise.reject(error);
+      return this.#calls.reject(method, undefined, error);
     }
     return this.#writes.write(method, table, OPERATIONS[method], rows, options);
   }

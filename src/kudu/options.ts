@@ -33,5 +33,6 @@ export const KUDU_OPTIONS: Table = {
   username: { kind: 'string', help: 'The name given to the servers; by default, the user who runs the process' },
   int64: INT64_OPTION,
   maxInFlight: { kind: 'integer', min: 1, default: 48, help: 'Requests under way to one server at once' },
-  ...driverTable({ name: 'kudu', concurrency: 24 }),
+  // Calls that wait for a frozen server try another replica only when its pool gives up.
+  ...driverTable({ name: 'kudu', concurrency: 24, createAttempts: 2 }),
 };

@@ -1,15 +1,15 @@
 import { MillpondError } from '../base/errors.js';
-import type { Call, Operation } from '../driver/calls.js';
+import type { Call } from '../driver/call.js';
+import { Operation } from '../driver/operation.js';
 import type { QueuedRow } from './write.js';
 
 /** Thrown through a store's `send` when a batch must be made again. Being permanent, it is not retried. */
 export const SPOILT = new MillpondError('LEASE_ENDED', 'a caller left before its row was sent', { permanent: true });
 
 /** The rows of one request, as the operation of all their callers. */
-export class Batch<Op = unknown> implements Operation {
+export class Batch<Op = unknown> extends Operation {
   /** In the order in which the request took them. */
   readonly rows: QueuedRow<Op>[] = [];
-  onAbandon: ((error: unknown) => void) | undefined = undefined;
   /** An attempt ended with its outcome unknown. From then on the rows are never regrouped. */
   inDoubt = false;
   readonly #onDelay: (error: unknown) => void;
@@ -18,14 +18,13 @@ export class Batch<Op = unknown> implements Operation {
   #spoilt = false;
 
   constructor(onDelay: (error: unknown) => void) {
+    super();
+    this.ordered = true;
     this.#onDelay = onDelay;
   }
 
-  get done(): boolean {
-    return this.#live === 0;
-  }
-
   add(row: QueuedRow<Op>): void {
+    this.method ??= row.write.call.method;
     row.batch = this;
     this.rows.push(row);
     this.#live++;
@@ -40,13 +39,13 @@ export class Batch<Op = unknown> implements Operation {
   }
 
   /** Throws if a caller has been told that its row did not run, and the request still holds that row. */
-  sent(node: string): void {
+  override sent(node: string): void {
     if (this.#spoilt && !this.inDoubt) throw SPOILT;
     this.#onWire = true;
     this.#eachCall((call) => call.sent(node));
   }
 
-  requeued(error: unknown): void {
+  override requeued(error: unknown): void {
     if (error instanceof MillpondError && error.mayHaveRun) this.inDoubt = true;
     this.#onWire = false;
     this.#eachCall((call) => call.requeued(error));
@@ -67,13 +66,13 @@ export class Batch<Op = unknown> implements Operation {
 
   left(error: unknown): void {
     if (!this.#onWire) this.#spoilt = true;
-    if (--this.#live === 0) this.onAbandon?.(error);
+    if (--this.#live === 0) this.cancel(error);
   }
 
   #take(position: number): QueuedRow<Op> | undefined {
     const row = this.rows[position];
     if (row === undefined || row.settled) return undefined;
-    this.#live--;
+    if (--this.#live === 0) this.done = true;
     return row;
   }
 

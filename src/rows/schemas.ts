@@ -1,6 +1,7 @@
-import { hasCode, MillpondError } from '../base/errors.js';
+import { hasCode } from '../base/errors.js';
 import { detached } from '../base/time.js';
-import type { Operation } from '../driver/calls.js';
+import { notRun } from '../driver/errors.js';
+import { Operation } from '../driver/operation.js';
 
 const MOST_SCHEMAS = 100_000;
 
@@ -27,18 +28,9 @@ interface Asker<Schema> {
   reject(error: unknown): void;
 }
 
-/** The error as it concerns a call that only waited for the request that failed. */
-export function notRun(error: unknown): unknown {
-  if (!(error instanceof MillpondError && error.mayHaveRun)) return error;
-  return new MillpondError(error.code, error.message, { ...(error as object), cause: error.cause, mayHaveRun: false });
-}
-
 /** The fetch of one schema, on behalf of everyone who waits for it. */
-class Look<Schema> implements Operation {
+class Look<Schema> extends Operation {
   readonly askers = new Set<Asker<Schema>>();
-  onAbandon: ((error: unknown) => void) | undefined = undefined;
-  /** Stays set once all have left, so that an abandoned fetch never comes back to life. */
-  done = false;
 
   remainingMs(): number {
     let longest = 0;
@@ -46,10 +38,7 @@ class Look<Schema> implements Operation {
     return longest;
   }
 
-  /** The askers' own requests have not gone out. */
-  sent(): void {}
-
-  requeued(error: unknown): void {
+  override requeued(error: unknown): void {
     const cause = notRun(error);
     for (const { operation } of this.askers) operation.requeued(cause);
   }
@@ -88,13 +77,15 @@ export class SchemaCache<Schema> {
     return new Promise((resolve, reject) => {
       const asker = { operation, since, resolve, reject };
       look.askers.add(asker);
-      operation.onAbandon = (error) => {
-        if (!look.askers.delete(asker)) return;
-        reject(error);
-        if (look.askers.size > 0) return;
-        this.#end(name, look);
-        look.onAbandon?.(error);
-      };
+      operation.onCancel({
+        cancelled: (reason) => {
+          if (!look.askers.delete(asker)) return;
+          reject(reason);
+          if (look.askers.size > 0) return;
+          this.#looks.delete(name);
+          look.cancel(reason);
+        },
+      });
     });
   }
 
@@ -123,15 +114,12 @@ export class SchemaCache<Schema> {
 
   #begin(name: string): Look<Schema> {
     const look = new Look<Schema>();
+    // Callers of any priority may come to wait for it.
+    look.priority = 'high';
     this.#looks.set(name, look);
     // On the next tick, so that one fetch is fresh for all the callers of this one.
     detached(() => process.nextTick(() => void this.#serve(name, look)));
     return look;
-  }
-
-  #end(name: string, look: Look<Schema>): void {
-    if (!look.done) this.#looks.delete(name);
-    look.done = true;
   }
 
   async #serve(name: string, look: Look<Schema>): Promise<void> {
@@ -147,7 +135,7 @@ export class SchemaCache<Schema> {
       }
       for (const asker of look.askers) if (asker.since < stamp && look.askers.delete(asker)) settle(asker);
     }
-    this.#end(name, look);
+    if (!look.done) this.#looks.delete(name);
   }
 
   #learn(name: string, schema: Schema, stamp: number): Schema {

@@ -1,5 +1,6 @@
 import type { CallOptions } from '../base/options.js';
-import type { Calls, Operation } from '../driver/calls.js';
+import type { Calls } from '../driver/calls.js';
+import type { Operation } from '../driver/operation.js';
 
 /** Tidying up after a reader is a courtesy to the server, which must not hold up `close()` for long. */
 const CLOSE_TIMEOUT_MS = 2000;

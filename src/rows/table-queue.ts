@@ -1,6 +1,7 @@
-import type { Operation } from '../driver/calls.js';
+import { notRun } from '../driver/errors.js';
+import { Operation } from '../driver/operation.js';
 import { Batch, SPOILT } from './batch.js';
-import { isMisfit, type Known, notRun, type SchemaCache } from './schemas.js';
+import { isMisfit, type Known, type SchemaCache } from './schemas.js';
 import type { QueuedRow, RowHolder } from './write.js';
 
 /** One request being filled with rows, then sent. */
@@ -47,10 +48,27 @@ class Line<Op> {
   }
 }
 
-/** The unsent rows of one table. It is also the operation that fetches their schema. */
-export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
+/** The fetch of a schema on behalf of a table's unsent rows. */
+class SchemaWait extends Operation {
+  readonly #queue: Pick<Operation, 'remainingMs' | 'requeued'>;
+
+  constructor(queue: Pick<Operation, 'remainingMs' | 'requeued'>) {
+    super();
+    this.#queue = queue;
+  }
+
+  remainingMs(): number {
+    return this.#queue.remainingMs();
+  }
+
+  override requeued(error: unknown): void {
+    this.#queue.requeued(error);
+  }
+}
+
+/** The unsent rows of one table. */
+export class TableQueue<Schema, Lane, Op> implements RowHolder {
   readonly name: string;
-  onAbandon: ((error: unknown) => void) | undefined = undefined;
   readonly #store: WriteStore<Schema, Lane, Op>;
   readonly #schemas: SchemaCache<Schema>;
   /** Rows not yet routed. All came later than those in the lanes. */
@@ -62,7 +80,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
   #refusals: { rows: QueuedRow<Op>[]; error: unknown }[] = [];
   /** Set while a schema fetched after this reading of the clock is needed. Nothing is sent meanwhile. */
   #needsSince: number | undefined = undefined;
-  #looking = false;
+  #looking: SchemaWait | undefined = undefined;
   #scheduled = false;
   #sending = 0;
   /** Rows in no batch that someone waits for, and those that nobody does but that are still held. */
@@ -76,10 +94,6 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
     this.#schemas = schemas;
   }
 
-  get done(): boolean {
-    return this.#queued === 0;
-  }
-
   /** It holds nothing, and may be thrown away. */
   get idle(): boolean {
     return this.#queued === 0 && this.#sending === 0 && !this.#scheduled && !this.#looking;
@@ -88,8 +102,6 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
   remainingMs(): number {
     return this.#waiting().reduce((longest, { write }) => Math.max(longest, write.call.remainingMs()), 0);
   }
-
-  sent(): void {}
 
   /** Lets the time-outs of waiting rows name what holds them up. */
   readonly requeued = (error: unknown): void => {
@@ -109,7 +121,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
   abandoned(row: QueuedRow, error: unknown): void {
     if (row.batch !== undefined) return row.batch.left(error);
     row.values = undefined;
-    if (--this.#queued === 0 && this.#looking) this.onAbandon?.(error);
+    if (--this.#queued === 0) this.#looking?.cancel(error);
     if (++this.#dead <= this.#queued) return;
     this.#dead = 0;
     for (const line of [this.#inbox, ...this.#lanes.values()]) line.reset(line.waiting());
@@ -145,15 +157,15 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
 
   async #look(since: number): Promise<void> {
     const last = this.#waiting().reduce((order, row) => Math.max(order, row.order), 0);
-    this.#looking = true;
+    this.#looking = new SchemaWait(this);
     try {
-      await this.#schemas.fresh(this.name, this, since);
+      await this.#schemas.fresh(this.name, this.#looking, since);
       this.#delay = undefined;
     } catch (error) {
       // Rows that came during the look get one of their own.
       for (const row of this.#waiting()) if (row.order <= last) this.#fail(row, error, false);
     }
-    this.#looking = false;
+    this.#looking = undefined;
     this.#advance();
   }
 
@@ -218,7 +230,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder, Operation {
       }
     }
     line.trim();
-    if (batch.done) return;
+    if (batch.rows.length === 0) return;
     line.busy = true;
     this.#sending++;
     this.#queued -= batch.rows.length;

@@ -1,5 +1,6 @@
 import { MillpondError, messageOf, type RowFailure } from '../base/errors.js';
-import type { Call } from '../driver/calls.js';
+import type { Call } from '../driver/call.js';
+import type { CancelListener } from '../driver/operation.js';
 
 /** Where rows wait, as a write sees it. */
 export interface RowHolder {
@@ -36,7 +37,7 @@ export class QueuedRow<Op = unknown> {
 export type WriteShape = 'row' | 'array' | (() => string[]);
 
 /** One caller's rows, and the outcome that they add up to. */
-export class Write {
+export class Write implements CancelListener {
   readonly call: Call;
   /** The schema cache's clock when the call was made. */
   readonly since: number;
@@ -52,8 +53,7 @@ export class Write {
     this.#rows = rows;
     this.#shape = shape;
     this.#unsettled = rows.length;
-    // Bound, since V8 puts a function literal that is assigned to a property in old space, and the rows would follow.
-    call.onAbandon = this.#abandon.bind(this);
+    if (!call.done) call.onCancel(this);
   }
 
   succeed(row: QueuedRow, result: unknown): void {
@@ -99,7 +99,7 @@ export class Write {
     call.reject(new MillpondError('ROWS_FAILED', message, { failures, cause: error }));
   }
 
-  #abandon(error: unknown): void {
+  cancelled(error: unknown): void {
     for (const row of this.#rows) {
       if (row.settled) continue;
       row.settled = true;

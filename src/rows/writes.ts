@@ -80,7 +80,7 @@ export class Writes<Schema, Lane, Op> {
   }
 
   #enqueue(table: string, rows: QueuedRow<Op>[], write: Write): void {
-    if (rows.length === 0) return;
+    if (rows.length === 0 || write.call.done) return;
     const queue = this.#tables.get(table) ?? this.#open(table);
     for (const row of rows) {
       row.write = write;

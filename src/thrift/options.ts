@@ -20,13 +20,16 @@ export interface ThriftOptions extends DriverOptions, MethodOptions {
   protocol?: 'binary' | 'compact';
   /** The largest request or reply. Default 256 MiB. */
   maxMessageBytes?: number;
+  /** How an `i64` comes back from a compiler's module. Left out, it is an `Int64`. */
+  int64?: 'bigint' | 'string';
 }
 
 export type ThriftSettings = DriverSettings &
   MethodOptions &
+  Pick<ThriftOptions, 'int64'> &
   Required<Pick<ThriftOptions, 'nodes' | 'transport' | 'protocol' | 'maxMessageBytes'>>;
 
-export const THRIFT_NODES = nodesSpec({ unix: true }, 'The servers, as host:port or unix:PATH');
+export const THRIFT_NODES = nodesSpec({ unix: true, dns: true }, 'The servers, as host:port or unix:PATH');
 
 export const METHOD_OPTIONS: Table = {
   multiplexedName: { kind: 'string', help: 'The name under which a multiplexing server knows the service' },
@@ -42,6 +45,7 @@ export const THRIFT_OPTIONS: Table = {
   transport: { kind: 'choice', choices: ['framed', 'buffered'], default: 'framed', help: "The server's transport" },
   protocol: { kind: 'choice', choices: ['binary', 'compact'], default: 'binary', help: "The server's protocol" },
   maxMessageBytes: { kind: 'integer', min: 1, default: 256 * 1024 * 1024, help: 'The largest request or reply' },
+  int64: { kind: 'choice', choices: ['bigint', 'string'], help: "How an i64 comes back from a compiler's module" },
   ...METHOD_OPTIONS,
   // An idle socket holds a worker on many servers, and only new connections reach new servers behind a balancer.
   ...driverTable({ name: 'thrift', idleTimeoutMs: 10_000, maxLifetimeMs: 300_000 }),

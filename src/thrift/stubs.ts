@@ -1,11 +1,11 @@
 // The objects on which users call a service's methods.
 import { MillpondError } from '../base/errors.js';
-import { type CallOptions, checkOptions } from '../base/options.js';
+import { checkOptions, PRIORITIES } from '../base/options.js';
 import type { Table } from '../base/spec.js';
 import { quote, suggest } from '../base/text.js';
-import type { Calls } from '../driver/calls.js';
+import type { CallKind, Calls } from '../driver/calls.js';
 import type { Codec } from './messages/codec.js';
-import type { Route } from './routing/dispatcher.js';
+import { Invocation, type Route } from './routing/invocation.js';
 import { clientClassOf, type GeneratedClass, Method, methodNames } from './messages/generated.js';
 import { METHOD_OPTIONS, type MethodOptions } from './options.js';
 import type { ClientOptions } from './types.js';
@@ -13,8 +13,11 @@ import type { ClientOptions } from './types.js';
 const CLIENT_OPTIONS: Table = {
   ...METHOD_OPTIONS,
   timeoutMs: { kind: 'number', min: 0, help: "Each call's deadline" },
+  priority: { kind: 'choice', choices: PRIORITIES, help: "The calls' place in the queue" },
   signal: { kind: 'any', help: 'Aborts the calls' },
 };
+
+const CALL_KEYS = ['priority'];
 
 /** Any name may be a method's, so a client keeps its state under a symbol. */
 const BINDING = Symbol('binding');
@@ -22,12 +25,12 @@ const BINDING = Symbol('binding');
 /** What a client's calls share. */
 export interface Binding {
   readonly Client: ClientClass;
-  readonly options: CallOptions | undefined;
+  readonly options: Pick<ClientOptions, 'signal' | 'timeoutMs' | 'priority'> | undefined;
   readonly idempotent: readonly string[] | undefined;
 }
 
 interface Bound {
-  readonly [BINDING]: { readonly route: Route; readonly binding: Binding };
+  readonly [BINDING]: { readonly route: Route; readonly binding: Binding; readonly kind: CallKind };
 }
 
 type ClientClass = { new (route: Route, binding: Binding): object; readonly names: ReadonlySet<string> };
@@ -57,14 +60,14 @@ export class Clients {
   /** Checks a module and a client's options. */
   bind(module: unknown, given: ClientOptions = {}): Binding {
     const own = isPlain(given) ? given : checkOptions<ClientOptions>(this.#subject, CLIENT_OPTIONS, given);
-    const { signal, timeoutMs, multiplexedName = this.#defaults.multiplexedName, idempotent } = own;
+    const { signal, timeoutMs, priority, multiplexedName = this.#defaults.multiplexedName, idempotent } = own;
     const Client = this.#classFor(clientClassOf(module), multiplexedName);
     const unknown = idempotent?.find((name) => !Client.names.has(name));
     if (unknown !== undefined) {
       const problem = `idempotent: there is no method ${quote(unknown)}${suggest(unknown, Client.names)}`;
       throw new MillpondError('INVALID_OPTION', `${this.#subject}: ${problem}`);
     }
-    const options = signal === undefined && timeoutMs === undefined ? undefined : { signal, timeoutMs };
+    const options = (signal ?? timeoutMs ?? priority) === undefined ? undefined : { signal, timeoutMs, priority };
     return { Client, options, idempotent: idempotent ?? this.#defaults.idempotent };
   }
 
@@ -77,12 +80,13 @@ export class Clients {
   }
 
   #define(Generated: GeneratedClass, multiplexedName: string | undefined): ClientClass {
+    const rpcService = multiplexedName ?? (Generated.name.replace(/Client$/, '') || undefined);
     class Client implements Bound {
       static readonly names = new Set(methodNames(Generated));
       readonly [BINDING]: Bound[typeof BINDING];
 
       constructor(route: Route, binding: Binding) {
-        this[BINDING] = { route, binding };
+        this[BINDING] = { route, binding, kind: { keys: CALL_KEYS, leased: route.leased, rpcService } };
       }
     }
     const invoke = this.#invoke.bind(this);
@@ -96,33 +100,26 @@ export class Clients {
   }
 
   #invoke(client: Partial<Bound> | undefined, method: Method, args: unknown[]): Promise<unknown> {
+    const bound = client?.[BINDING];
+    // Numbered per service, so that a call keeps its bytes on whichever connection it goes.
+    const id = (this.#lastId = (this.#lastId + 1) & 0x7fff_ffff);
+    let bytes: Buffer;
     try {
-      const bound = client?.[BINDING];
       if (bound === undefined) {
         throw new MillpondError(
           'INVALID_OPTION',
           `${this.#subject}: call ${method.name} on its client, or bind it to one`,
         );
       }
-      const { route, binding } = bound;
-      route.check?.();
-      // Numbered per service, so that a call keeps its bytes on whichever connection it goes.
-      const id = (this.#lastId = (this.#lastId + 1) & 0x7fff_ffff);
-      const bytes = this.#encode(method, id, args);
-      const call = this.#calls.start(method.name, undefined, bytes.length, binding.options, route.leased);
-      route.carry({ call, method, id, bytes, idempotent: binding.idempotent?.includes(method.name) === true });
-      return call.promise;
+      bound.route.check?.();
+      bytes = this.#codec.encode(method, id, args);
     } catch (error) {
-      return Promise.reject(error);
+      return this.#calls.reject(method.name, undefined, error, bound?.kind);
     }
-  }
-
-  #encode(method: Method, id: number, args: unknown[]): Buffer {
-    try {
-      return this.#codec.encode(method, id, args);
-    } catch (error) {
-      this.#calls.failed(method.name, error);
-      throw error;
-    }
+    const { route, binding, kind } = bound;
+    const call = this.#calls.start(method.name, undefined, bytes.length, binding.options, kind);
+    const idempotent = binding.idempotent?.includes(method.name) === true;
+    if (!call.done) route.carry(new Invocation(call, method, id, bytes, idempotent));
+    return call.promise;
   }
 }

@@ -1,11 +1,14 @@
-import type { CallOptions } from '../base/options.js';
+import type { CallOptions, Priority } from '../base/options.js';
 import type { Nodes } from '../cluster/options.js';
 import type { Service } from '../driver/types.js';
 import type { Lease } from '../pool/types.js';
 import type { MethodOptions } from './options.js';
 
 /** The options of one client. `timeoutMs` is each call's deadline; the others replace the service's. */
-export interface ClientOptions extends CallOptions, MethodOptions {}
+export interface ClientOptions extends CallOptions, MethodOptions {
+  /** The calls' place in the queue. Default `normal`. */
+  priority?: Priority | undefined;
+}
 
 // oxlint-disable-next-line typescript/no-explicit-any -- a module without typings can promise nothing more
 type Untyped = any;

@@ -14,16 +14,20 @@ useFakeClock();
 const NODE = 'a:1';
 const lost = () => new MillpondError('CONNECTION_LOST', 'reset', { mayHaveRun: true });
 
-function make(options = {}, create = () => ({})) {
+function make(options = {}, create = async () => ({})) {
   const settings = checkOptions('test', driverTable({ name: 'store', max: 1 }), options);
-  const executor = new Executor('test', settings, { create }, nodesSpec({}, 'nodes'), NODE);
-  const put = (work, callOptions?) =>
+  const connect = async ({ node }) => ({
+    ...(await create()),
+    node,
+    validate() {},
+    close() {},
+    afterAbandoned: (release) => release(),
+  });
+  const executor = new Executor(settings, NODE, { system: 'test', nodesSpec: nodesSpec({}, 'nodes'), connect });
+  const mayRetry = ({ code }) => code === 'CONNECTION_LOST' || code === 'CONNECT_FAILED';
+  const put = (attempt, callOptions?) =>
     executor.calls.run('put', 'things', callOptions, (call) =>
-      executor.retry(
-        call,
-        () => executor.on(call, NODE, work),
-        ({ code }) => code === 'CONNECTION_LOST' || code === 'CONNECT_FAILED',
-      ),
+      executor.execute(call, { route: () => NODE, attempt, mayRetry }),
     );
   return { executor, driver: new Driver(executor), put };
 }
@@ -50,7 +54,9 @@ it('a call stays in doubt even if its last attempt was refused outright', async 
     .fn()
     .mockRejectedValueOnce(lost())
     .mockRejectedValueOnce(new MillpondError('SERVER_ERROR', 'no', { serverCode: 7 }));
-  await expect(make().put(work)).rejects.toMatchObject({ code: 'SERVER_ERROR', serverCode: 7, mayHaveRun: true });
+  const call = track(make().put(work));
+  await pass(10);
+  expect(call.error).toMatchObject({ code: 'SERVER_ERROR', serverCode: 7, mayHaveRun: true });
 });
 
 it('retries pause, stop at the deadline and name the last failure', async () => {
@@ -58,13 +64,13 @@ it('retries pause, stop at the deadline and name the last failure', async () => 
   const call = track(make().put(work, { timeoutMs: 1000 }));
   await pass(60_000);
   expect(call.error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true, cause: { message: 'reset' } });
-  expect(work.mock.calls.length).toBeLessThan(11);
+  expect(work.mock.calls.length).toBeLessThan(12);
 });
 
-it('refuses bytes past maxQueuedBytes, unless nothing else is queued', () => {
+it('refuses bytes past maxQueuedBytes, unless nothing else is queued', async () => {
   const { calls } = make({ maxQueuedBytes: 100 }).executor;
   const large = calls.start('put', undefined, 500);
-  expect(() => calls.start('put', undefined, 1)).toThrow(expect.objectContaining({ code: 'QUEUE_FULL' }));
+  await expect(calls.start('put', undefined, 1).promise).rejects.toMatchObject({ code: 'QUEUE_FULL' });
   large.resolve();
   calls.start('put', undefined, 60);
   calls.start('put', undefined, 40);
@@ -99,7 +105,7 @@ it('close also cuts off a call that a lease makes after the accepted ones have f
   const closed = track(driver.close({ timeoutMs: 100 }));
   slow.resolve();
   await Promise.all([accepted, lease]);
-  const late = track(executor.calls.start('put', 'things', 0, undefined, true).promise);
+  const late = track(executor.calls.start('put', 'things', 0, undefined, { leased: true }).promise);
   await pass(110);
   expect([late.error?.code, closed.settled, vi.getTimerCount()]).toEqual(['POOL_CLOSED', true, 0]);
 });

@@ -13,8 +13,8 @@ export const MOST_ROWS = 4;
 export const settle = () => new Promise((resolve) => setImmediate(resolve));
 
 export function makeCalls(maxQueuedBytes = Infinity) {
-  const limits = { callTimeoutMs: 10_000, maxQueuedBytes, maxWaiting: Infinity };
-  return new Calls({ service: 'test', system: 'test', ...limits }, new Observers('test'));
+  const settings = { callTimeoutMs: 10_000, maxQueuedBytes, pool: { name: 'test', maxWaiting: Infinity } };
+  return new Calls('test', settings, new Observers('test'));
 }
 
 /** A schema is `{ version, lanes }`. A row is `{ key, since? }`, and suits versions from `since` on. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { failureOf, times } from '../support/common.js';
-import { until } from '../support/loopback.js';
 import { FAULTS } from '../support/proxy.js';
 import { fake, frame, open, proxyTo, reply, serve } from './rig.js';
 import { Lab, startServer } from './servers.js';
@@ -11,12 +10,12 @@ beforeAll(async () => (server = await startServer()));
 afterAll(() => server.kill());
 
 describe('a call whose caller has gone', () => {
-  it('never lets its late reply reach the next caller', async () => {
+  it('keeps its connection until the late reply, which reaches nobody', async () => {
     const { service, lab } = await open(server, { pool: { max: 1 } });
     const error = await failureOf(service.client(Lab, { timeoutMs: 30 }).sleep(300));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true });
     expect([await lab.add(1, 2), await lab.sleep(320)]).toEqual([3, 320]);
-    expect(service.stats()).toMatchObject({ created: 2, destroyed: 1 });
+    expect(service.stats()).toMatchObject({ created: 1, destroyed: 0 });
   });
 
   it("rejects with the signal's reason, and closes its connection without calling it invalid", async () => {
@@ -49,14 +48,13 @@ describe('a call whose caller has gone', () => {
     expect(await lab.count('behind')).toBe(0);
   });
 
-  it('lets its neighbours on a shared connection finish, and sends new calls elsewhere', async () => {
+  it('lets its neighbours on a shared connection finish, and the connection stays', async () => {
     const { service, lab } = await open(server, { pool: { max: 2, concurrency: 8 } });
     const neighbour = lab.sleep(500);
     expect(await failureOf(service.client(Lab, { timeoutMs: 20 }).sleep(200))).toMatchObject({ code: 'CALL_TIMEOUT' });
     expect(await lab.add(1, 2)).toBe(3);
     expect(await neighbour).toBe(500);
-    await until(() => service.stats().destroyed === 1);
-    expect(service.stats()).toMatchObject({ created: 2, size: 1, leases: 0, failedCalls: 1 });
+    expect(service.stats()).toMatchObject({ created: 1, size: 1, leases: 0, failedCalls: 1 });
   });
 });
 
@@ -153,7 +151,7 @@ describe('repeats', () => {
     const { service } = await open(await fake((_, socket) => first && (first = !socket.destroy())));
     const error = await failureOf(service.client(Lab, { idempotent: ['add'], timeoutMs: 300 }).add(1, 2));
     expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true });
-    expect(service.stats()).toMatchObject({ leases: 0, waiting: 0, queuedBytes: 0 });
+    expect(service.stats()).toMatchObject({ pendingCalls: 0, waiting: 0, queuedBytes: 0 });
   });
 
   it('add little to the load on a server that drops everything', async () => {
@@ -220,7 +218,7 @@ describe('a first call with no answer', () => {
     [{ transport: 'buffered' }, {}, 'framed transport and the binary protocol'],
     [{}, { transport: 'buffered' }, 'buffered transport and the binary protocol'],
     [{}, { protocol: 'compact' }, 'framed transport and the compact protocol'],
-  ])('gives the likely causes, and frees its place: server %o, client %o', async (theirs, ours, hint) => {
+  ])('gives the likely causes, to the next caller too: server %o, client %o', async (theirs, ours, hint) => {
     const { lab } = await open(await serve(theirs), { ...ours, callTimeoutMs: 300, pool: { max: 1 } });
     for (const _ of [1, 2]) {
       const { message } = await failureOf(lab.add(1, 2));

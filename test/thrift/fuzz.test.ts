@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { expect, it } from 'vitest';
 import { MillpondError } from '../../src/base/errors.js';
+import { DeclaredException } from '../../src/driver/outcome.js';
 import { Connection } from '../../src/thrift/connection/connection.js';
 import { seeded } from '../support/random.js';
 import { samples } from './arbitrary.js';
@@ -42,26 +43,24 @@ function mutate(original, random, framed) {
 }
 
 /** Feeds a reply to a connection in two pieces, closes it, and gives the one outcome of its call. */
-function outcomeOf(line, { method, id }, bytes, cut) {
+function outcomeOf(shared, { method, id }, bytes, cut) {
   const socket = Object.assign(new PassThrough(), { write: () => true });
-  const connection = new Connection(socket, { node: 'a:1', evict() {}, retire() {} }, line);
-  const outcomes = [];
-  const failed = (error) => outcomes.push(error instanceof MillpondError ? error.code : error);
-  const answered = () => outcomes.push('value');
-  const call = { sent() {}, hold() {}, resolve: answered, throw: answered, reject: failed };
-  connection.send({ request: { call, method, id, bytes: Buffer.alloc(1) }, finished() {}, fail: failed });
+  const connection = new Connection(socket, shared.codec.transport(), { node: 'a:1', evict() {}, retire() {} }, shared);
+  const outcome = connection.send({ call: { hold() {}, onCancel() {} }, method, id, bytes: Buffer.alloc(5) });
   for (const piece of [bytes.subarray(0, cut), bytes.subarray(cut)]) socket.emit('data', piece);
   socket.emit('close');
-  if (outcomes.length !== 1) throw new Error(`${outcomes.length} outcomes for ${bytes.toString('hex')}`);
-  return outcomes[0];
+  return outcome.then(
+    () => 'value',
+    (error) => (error instanceof DeclaredException ? 'value' : error instanceof MillpondError ? error.code : error),
+  );
 }
 
 it.each(WIRES)(
   'ends each mutated reply in a value or a coded error: $transport, $protocol',
   async (wire) => {
     const replies = await recordReplies(wire);
-    const line = { codec: codecFor(wire), hint: new Error('hint') };
-    for (const reply of replies.slice(1)) expect(outcomeOf(line, reply, reply.bytes, 5)).toBe('value');
+    const shared = { codec: codecFor(wire), hint: new Error('hint') };
+    for (const reply of replies.slice(1)) expect(await outcomeOf(shared, reply, reply.bytes, 5)).toBe('value');
     const random = seeded(8);
     const seen = new Set();
     let mostMicros = 0;
@@ -70,7 +69,7 @@ it.each(WIRES)(
       const reply = random.pick(replies);
       const bytes = mutate(reply.bytes, random, wire.transport === 'framed');
       const [cpu, memory] = [process.cpuUsage(), process.memoryUsage()];
-      seen.add(outcomeOf(line, reply, bytes, random.below(bytes.length)));
+      seen.add(await outcomeOf(shared, reply, bytes, random.below(bytes.length)));
       const { heapUsed, arrayBuffers } = process.memoryUsage();
       mostMicros = Math.max(mostMicros, process.cpuUsage(cpu).user);
       mostBytes = Math.max(mostBytes, heapUsed - memory.heapUsed, arrayBuffers - memory.arrayBuffers);

@@ -110,7 +110,11 @@ describe('several nodes', () => {
   it('are not set aside for exceptions, aborts or work that throws', async () => {
     const { lab, service, events } = await open(await serveAll('a', 'b'));
     for (let n = 0; n < 20; n++) await failureOf(lab.refuse(n % 2));
-    for (let n = 0; n < 20; n++) await failureOf(service.client(Lab, { signal: AbortSignal.timeout(5) }).sleep(1000));
+    for (let n = 0; n < 20; n++) {
+      const control = new AbortController();
+      setTimeout(() => control.abort(), 5);
+      await failureOf(service.client(Lab, { signal: control.signal }).sleep(100));
+    }
     for (let n = 0; n < 20; n++) await failureOf(service.use(Lab, () => Promise.reject(n)));
     expect(events.filter(({ type }) => type === 'setAside')).toEqual([]);
   });

@@ -43,7 +43,12 @@ describe.each(WIRES)('$transport, $protocol', (wire) => {
   it('writes the same bytes as the stock writer', () => {
     for (const value of samples(300)) {
       const stock = message(MessageType.CALL, 1, (out) => value[WRITE](out));
-      expect(codec.encode(mirror, 300, [value]).toString('hex')).toBe(stock.toString('hex'));
+      expect(
+        codec
+          .transport()
+          .wrap(codec.encode(mirror, 300, [value]))
+          .toString('hex'),
+      ).toBe(stock.toString('hex'));
     }
   });
 

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { isPermanent, MillpondError, messageOf } from '../../base/errors.js';
 import { dial } from '../../net/dial.js';
 import type { TlsOptions } from '../../net/tls-options.js';
-import type { ClusterHooks } from '../../cluster/types.js';
+import type { ConnectContext } from '../../driver/connection.js';
 import { Connection } from './connection.js';
 import type { Login } from '../messages/login.js';
 import type { GridDBSettings } from '../options.js';
 
-/** How the pools open, check and close connections. */
+/** Opens connections, and notes when a server could have restarted. */
 export class Dialer {
   /** For each node that is no seed: how we came to know it. */
   readonly origins = new Map<string, string>();
@@ -24,21 +24,19 @@ export class Dialer {
     this.#tls = tls;
   }
 
-  readonly hooks: ClusterHooks<Connection> = {
-    create: ({ node, signal, evict }) =>
-      this.#connect(node, signal, evict).catch((cause) => {
-        const origin = this.origins.get(node);
-        if (origin === undefined || isPermanent(cause)) throw cause;
-        throw new MillpondError('CONNECT_FAILED', `${messageOf(cause)} (${origin})`, { cause });
-      }),
-    validate: (connection) => connection.validate(),
-    destroy: (connection) => connection.close(),
-  };
+  connect(context: ConnectContext): Promise<Connection> {
+    return this.#connect(context).catch((cause) => {
+      const origin = this.origins.get(context.node);
+      if (origin === undefined || isPermanent(cause)) throw cause;
+      throw new MillpondError('CONNECT_FAILED', `${messageOf(cause)} (${origin})`, { cause });
+    });
+  }
 
-  async #connect(node: string, signal: AbortSignal, evict: (cause: unknown) => void): Promise<Connection> {
+  async #connect(context: ConnectContext): Promise<Connection> {
+    const { node, signal, evict } = context;
     const socket = await dial(node, signal, this.#tls, { sharedReads: true });
     let isOpen = false;
-    const connection = new Connection(socket, node, (failure) => {
+    const connection = new Connection(socket, context, (failure) => {
       if (!isOpen) return;
       if (this.#count(node, -1) === 0 || !connection.closing) this.#era++;
       evict(failure);

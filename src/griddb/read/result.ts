@@ -1,5 +1,5 @@
 import { MillpondError } from '../../base/errors.js';
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Int64 } from '../../rows/int64.js';
 import type { Cursor } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
@@ -122,7 +122,7 @@ export class Result implements Cursor<Row> {
     };
     return this.#context.catalog.send(operation, this.#container, (connection) => {
       const id = this.#context.router.nextId();
-      return connection.ask(id, request(id), measured, operation);
+      return connection.request(id, request(id), measured, operation);
     });
   }
 }

@@ -1,9 +1,10 @@
 import { MillpondError } from '../../base/errors.js';
 import { quote, suggest } from '../../base/text.js';
 import { branchAll } from '../../driver/branches.js';
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Int64Mode } from '../../rows/int64.js';
-import { notRun, SchemaCache } from '../../rows/schemas.js';
+import { notRun } from '../../driver/errors.js';
+import { SchemaCache } from '../../rows/schemas.js';
 import type { Connection } from '../connection/connection.js';
 import { Container } from './container.js';
 import type { Definition } from '../definition.js';
@@ -85,9 +86,10 @@ export class Catalog {
     await this.#router.send(operation, place.partition, async (connection) => {
       // The server takes a repeated definition in silence, so it is asked first.
       const [askId, id] = [this.#router.nextId(), this.#router.nextId()];
-      if (!tried && (await connection.ask(askId, describeRequest(askId, place), readExists, operation))) return taken();
+      if (!tried && (await connection.request(askId, describeRequest(askId, place), readExists, operation)))
+        return taken();
       tried = true;
-      await connection.ask(id, createRequest(id, place, type, schema), ignore, operation).catch((error) => {
+      await connection.request(id, createRequest(id, place, type, schema), ignore, operation).catch((error) => {
         if (faultOf(error) !== Fault.definitionDiffers) throw error;
         taken(error);
       });
@@ -100,11 +102,11 @@ export class Catalog {
     let inDoubt: unknown;
     const found = await this.#router.send(operation, place.partition, async (connection) => {
       const [askId, id] = [this.#router.nextId(), this.#router.nextId()];
-      const exists = await connection.ask(askId, describeRequest(askId, place), readExists, operation);
+      const exists = await connection.request(askId, describeRequest(askId, place), readExists, operation);
       if (!exists) return inDoubt !== undefined;
       // What is there now may have been made since the first drop.
       if (inDoubt !== undefined) throw unrepeatable(inDoubt, 'the container is there, and may be a new one');
-      await connection.ask(id, dropRequest(id, place), ignore, operation).catch((error) => {
+      await connection.request(id, dropRequest(id, place), ignore, operation).catch((error) => {
         if (error instanceof MillpondError && error.mayHaveRun) inDoubt = error;
         throw error;
       });
@@ -120,7 +122,7 @@ export class Catalog {
     const lists = await branchAll(operation, [...owners.keys()], (partition, one) =>
       this.#router.send(one, partition, (connection) => {
         const id = this.#router.nextId();
-        return connection.ask(id, namesRequest(id, partition), readNames, one);
+        return connection.request(id, namesRequest(id, partition), readNames, one);
       }),
     );
     return lists.flat().sort();
@@ -138,7 +140,7 @@ export class Catalog {
 
   #describe(operation: Operation, place: Place, connection: Connection): Promise<Description | undefined> {
     const id = this.#router.nextId();
-    return connection.ask(id, describeRequest(id, place), readDescription, operation);
+    return connection.request(id, describeRequest(id, place), readDescription, operation);
   }
 
   async #place(text: string, operation: Operation): Promise<Place> {

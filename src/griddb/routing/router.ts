@@ -1,8 +1,9 @@
 import { hasCode, isPermanent, MillpondError, messageOf } from '../../base/errors.js';
+import type { Command } from '../../driver/execution.js';
 import { Executor } from '../../driver/executor.js';
 import type { NodeOptions } from '../../cluster/options.js';
-import { branch, branchAll } from '../../driver/branches.js';
-import type { Operation } from '../../driver/calls.js';
+import { branch, branchAll, Preliminary } from '../../driver/branches.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Int64 } from '../../rows/int64.js';
 import { SchemaCache } from '../../rows/schemas.js';
 import type { Connection } from '../connection/connection.js';
@@ -49,7 +50,12 @@ export class Router {
     this.#dialer = new Dialer(settings);
     this.#seeds = settings.nodes;
     this.#addressMap = new Map(Object.entries(settings.addressMap));
-    this.executor = new Executor('griddb', settings, this.#dialer.hooks, GRIDDB_OPTIONS.nodes, settings.nodes);
+    this.executor = new Executor(settings, settings.nodes, {
+      system: 'griddb',
+      nodesSpec: GRIDDB_OPTIONS.nodes,
+      connect: (context) => this.#dialer.connect(context),
+      persistent: true,
+    });
   }
 
   /** The first of `count` statement ids, unique on any socket and rising within any session. */
@@ -63,29 +69,38 @@ export class Router {
   }
 
   async routes(operation: Operation): Promise<Routes> {
-    return this.#routes ?? this.executor.retry(operation, () => this.refresh(operation), isPassing);
+    // Any partition will do: what counts is that the cluster is asked, with retries.
+    return this.#routes ?? this.send(new Preliminary(operation), 0, async () => this.#routes as Routes);
   }
 
-  /** Calls `attempt` with the partition's owner until it succeeds or fails for good. */
-  persist<R>(operation: Operation, partition: number, attempt: (node: string) => Promise<R>): Promise<R> {
-    let attempts = 0;
-    let last: unknown;
-    const next = (): Promise<R> => {
-      // One lost socket says nothing about who owns what.
-      const isTrusted = attempts++ === 0 || (attempts === 2 && hasCode(last, 'CONNECTION_LOST'));
-      const node = isTrusted ? this.trustedOwner(partition) : undefined;
-      return node !== undefined ? attempt(node) : this.#reroute(operation, partition).then(attempt);
-    };
-    return this.executor.retry(operation, next, (error) => isPassing((last = error)));
+  /** Runs `attempt` on a connection to the partition's owner until it succeeds or fails for good. It must be safe to repeat. */
+  send<R>(
+    operation: Operation,
+    partition: number,
+    attempt: Command<Connection, R>['attempt'],
+    exclusive = false,
+  ): Promise<R> {
+    let failures = 0;
+    let isTrusted = true;
+    return this.executor.execute(operation, {
+      route: () => (isTrusted ? this.#trustedOwner(partition) : undefined) ?? this.#reroute(operation, partition),
+      attempt,
+      mayRetry(error) {
+        // One lost socket says nothing about who owns what.
+        isTrusted = ++failures === 1 && hasCode(error, 'CONNECTION_LOST');
+        return isPassing(error);
+      },
+      exclusive,
+    });
   }
 
-  /** `persist`, on a shared connection. `work` must be safe to repeat. */
-  send<R>(operation: Operation, partition: number, work: (connection: Connection) => Promise<R>): Promise<R> {
-    return this.persist(operation, partition, (node) => this.executor.on(operation, node, work));
+  /** One attempt. */
+  #ask<R>(operation: Operation, node: string, attempt: (connection: Connection) => Promise<R>): Promise<R> {
+    return this.executor.execute(operation, { route: () => node, attempt });
   }
 
   /** The partition's owner, unless it is unknown or ailing. */
-  trustedOwner(partition: number): string | undefined {
+  #trustedOwner(partition: number): string | undefined {
     const node = this.#routes?.owners[partition];
     return node === undefined || this.executor.cluster.isAiling(node) ? undefined : node;
   }
@@ -103,10 +118,10 @@ export class Router {
     const reach = (advertised: string): string => this.#reach(advertised, informant);
     const node = reach(master);
     this.#keep([...this.#others, node]);
-    const routes = await this.executor.on(operation, node, async (connection) => {
+    const routes = await this.#ask(operation, node, async (connection) => {
       const owners = await branchAll(operation, [...Array(partitions).keys()], (partition, one) => {
         const id = this.nextId();
-        return connection.ask(id, ownerRequest(id, partition), readOwner, one);
+        return connection.request(id, ownerRequest(id, partition), readOwner, one);
       });
       return { owners: owners.map((owner) => owner && reach(owner)), database: connection.database };
     });
@@ -117,9 +132,9 @@ export class Router {
   /** Asks every known node at once, so that a dead one holds nobody up. */
   #findMaster(operation: Operation): Promise<{ partitions: number; master: string; informant: string }> {
     const askNode = (node: string, one: Operation) =>
-      this.executor.on(one, node, async (connection) => {
+      this.#ask(one, node, async (connection) => {
         const id = this.nextId();
-        const { partitions, master, isSelf } = await connection.ask(id, masterRequest(id), readMaster, one);
+        const { partitions, master, isSelf } = await connection.request(id, masterRequest(id), readMaster, one);
         if (isSelf && !this.#others.includes(node)) this.#aliases.set(master, node);
         return { partitions, master, informant: node };
       });

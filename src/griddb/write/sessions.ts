@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { now } from '../../base/time.js';
-import type { Operation } from '../../driver/calls.js';
-import { notRun } from '../../rows/schemas.js';
+import type { Operation } from '../../driver/operation.js';
+import { notRun } from '../../driver/errors.js';
 import type { Connection } from '../connection/connection.js';
 import type { Container } from '../routing/container.js';
 import { Fault, faultOf, unrepeatable } from '../messages/errors.js';
@@ -59,7 +59,7 @@ export class Sessions {
     read: (reply: Reader) => R,
     corrections = 2,
   ): Promise<R> {
-    const asked = connection.ask(id, request(), read, operation);
+    const asked = connection.request(id, request(), read, operation);
     session.mode = SessionMode.existing;
     return asked.catch((error) => {
       const fault = faultOf(error);
@@ -129,7 +129,7 @@ export class Sessions {
     // This abort is refused either way, but for its id only if the session was found.
     const id = this.#router.nextId();
     await connection
-      .ask(id, sessionRequest(Statement.abort, id, container, witness.session), ignore, operation)
+      .request(id, sessionRequest(Statement.abort, id, container, witness.session), ignore, operation)
       .catch((error) => {
         if (faultOf(error) === Fault.noSuchSession) isThere = false;
         else if (faultOf(error) !== Fault.idSkipped) throw error;

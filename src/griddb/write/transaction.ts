@@ -1,9 +1,11 @@
-import { hasCode, MillpondError, messageOf } from '../../base/errors.js';
+import { MillpondError, messageOf } from '../../base/errors.js';
 import type { CallOptions } from '../../base/options.js';
 import { Branch } from '../../driver/branches.js';
-import type { Call, Operation } from '../../driver/calls.js';
+import type { Call } from '../../driver/call.js';
+import type { CancelListener, Operation } from '../../driver/operation.js';
+import { READ_KEYS } from '../../rows/read-options.js';
 import type { Loan } from '../../pool/loan.js';
-import { notRun } from '../../rows/schemas.js';
+import { notRun } from '../../driver/errors.js';
 import type { Connection } from '../connection/connection.js';
 import type { Container } from '../routing/container.js';
 import { Fault, faultOf, unrepeatable } from '../messages/errors.js';
@@ -16,9 +18,10 @@ import { ignore, type Reader, type RequestBytes, Statement } from '../wire/frame
 const RANGE = 2 ** 32;
 const FIRST_RANGE = 2 ** 20;
 const ABORT_TIMEOUT_MS = 10_000;
+const IN_TRANSACTION = { leased: true, keys: READ_KEYS };
 
 /** One transaction on one whole connection. Its statements run one after another, and any failure aborts it. */
-export class Transaction {
+export class Transaction implements CancelListener {
   readonly container: Container;
   readonly session: Session;
   readonly #context: Context;
@@ -44,7 +47,6 @@ export class Transaction {
     this.#operation = new Branch(call);
     this.#nextId = session.nextId ?? (FIRST_RANGE + (session.id % FIRST_RANGE)) * RANGE;
     session.commit = CommitMode.begin;
-    call.onAbandon = this.#abort.bind(this);
     this.#connection.onLost = this.#lost.bind(this);
   }
 
@@ -65,7 +67,8 @@ export class Transaction {
     }
     let result: unknown;
     try {
-      if (call.done) return transaction.#abort(new Error('its caller has gone'));
+      call.onCancel(transaction);
+      if (call.done) return;
       result = await work(transaction);
     } catch (error) {
       transaction.#abort(error);
@@ -81,21 +84,19 @@ export class Transaction {
     const { router, catalog, sessions } = context;
     // Should this process die, the server frees the locks once as long has passed as the call was allowed.
     const timeoutSeconds = Math.ceil((call.lane?.timeoutMs ?? 0) / 1000) + 1;
-    return router.persist(call, container.partition, async (node) => {
-      const loan = await router.executor.lease(call, { node, exclusive: true });
-      try {
-        call.sent(node);
-        // Waiting transactions may take every connection, only to block on an orphan's locks.
-        for (const orphan of sessions.orphans) loan.value.tell(orphan());
-        const session = await catalog.on(call, container, loan.value, (connection) =>
-          sessions.open(call, connection, container, timeoutSeconds),
-        );
-        return new Transaction(context, call, loan, container, session);
-      } catch (error) {
-        loan.recheck();
-        throw error;
-      }
-    });
+    const open = async (connection: Connection, loan: Loan<Connection>): Promise<Transaction> => {
+      // Waiting transactions may take every connection, only to block on an orphan's locks.
+      for (const orphan of sessions.orphans) connection.tell(orphan());
+      const session = await catalog.on(call, container, connection, () =>
+        sessions.open(call, connection, container, timeoutSeconds),
+      );
+      return new Transaction(context, call, loan, container, session);
+    };
+    return router.send(call, container.partition, open, true);
+  }
+
+  cancelled(reason: unknown): void {
+    this.#abort(reason);
   }
 
   /** Queues one of the user's calls. `capture` runs now, and what it returns runs in its turn. */
@@ -105,8 +106,8 @@ export class Transaction {
     let outcome: Promise<R>;
     try {
       const work = capture();
-      const call = this.#context.router.executor.calls.start<R>(method, this.#call.table, 0, options, true);
-      call.onAbandon = this.#abort.bind(this);
+      const call = this.#context.router.executor.calls.start<R>(method, this.#call.table, 0, options, IN_TRANSACTION);
+      call.onCancel(this);
       outcome = call.promise;
       this.#queue = this.#queue.then(async () => {
         try {
@@ -129,7 +130,7 @@ export class Transaction {
     if (this.#released) throw this.#ending;
     const id = this.#nextId;
     this.#nextId += count;
-    const result = await this.#connection.ask(id, request(id), read, this.#operation);
+    const result = await this.#connection.request(id, request(id), read, this.#operation);
     this.session.commit = CommitMode.continue;
     return result;
   }
@@ -141,7 +142,7 @@ export class Transaction {
     const { container, session } = this;
     const id = this.#nextId;
     const commit = (connection: Connection, operation: Operation): Promise<void> =>
-      connection.ask(id, sessionRequest(Statement.commit, id, container, session), ignore, operation);
+      connection.request(id, sessionRequest(Statement.commit, id, container, session), ignore, operation);
     this.#connection.onLost = undefined;
     try {
       if (session.commit === CommitMode.continue) await commit(this.#connection, this.#operation);
@@ -183,17 +184,16 @@ export class Transaction {
     if (this.#released) return;
     const code = cause instanceof MillpondError ? cause.code : 'LEASE_ENDED';
     this.#ending = new MillpondError(code, `the transaction was aborted: ${messageOf(cause)}`, { cause });
-    this.#operation.cut(this.#ending);
+    this.#operation.cancel(this.#ending);
     this.#connection.tell(this.#closeRequest());
-    this.#release(hasCode(cause, 'CALL_TIMEOUT'));
+    this.#release();
     void this.#closeElsewhere();
   }
 
-  #release(isSuspect = false): void {
+  #release(): void {
     this.#released = true;
     this.#connection.onLost = undefined;
-    if (isSuspect) this.#loan.recheck();
-    else this.#loan.release();
+    this.#context.router.executor.endLease(this.#loan, 'release');
   }
 
   /** Locks outlive sockets, so the session is closed until some connection confirms it. */
@@ -207,12 +207,12 @@ export class Transaction {
         this.#call.table,
         0,
         { timeoutMs: ABORT_TIMEOUT_MS },
-        true,
+        IN_TRANSACTION,
       );
       call.promise.catch(() => {});
       await router.send(call, this.container.partition, (connection) => {
         const id = router.nextId();
-        return connection.ask(id, this.#closeRequest(id), ignore, call);
+        return connection.request(id, this.#closeRequest(id), ignore, call);
       });
       call.resolve();
     } catch (error) {

@@ -1,8 +1,8 @@
 import { MillpondError, messageOf } from '../../base/errors.js';
 import { branch, branchAll } from '../../driver/branches.js';
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Batch } from '../../rows/batch.js';
-import { notRun } from '../../rows/schemas.js';
+import { notRun } from '../../driver/errors.js';
 import type { WriteRequest, WriteStore } from '../../rows/table-queue.js';
 import type { Connection } from '../connection/connection.js';
 import type { Container } from '../routing/container.js';

@@ -1,6 +1,6 @@
 import { MillpondError } from '../../base/errors.js';
 import { recycle } from '../../net/byte-writer.js';
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Cursor } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
 import { conditionsOf } from '../../rows/where.js';

@@ -1,4 +1,4 @@
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
 import type { Row } from '../../rows/types.js';
 import type { Predicate } from '../messages/scan.js';
 import { Scanner } from './scanner.js';

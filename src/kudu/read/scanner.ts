@@ -1,6 +1,7 @@
 import { hasCode } from '../../base/errors.js';
 import { later, now, type Timer } from '../../base/time.js';
-import type { Operation } from '../../driver/calls.js';
+import type { Operation } from '../../driver/operation.js';
+import type { Connection } from '../connection/connection.js';
 import { badReply } from '../wire/protobuf.js';
 import type { RowBlock } from '../wire/row-block.js';
 import { cureFor, Refusal } from '../messages/refusals.js';
@@ -76,7 +77,7 @@ export class Scanner implements Bookmark {
   async close(): Promise<void> {
     // A batch under way is let in first, since it may bring the id of the scanner to close.
     const { task, block } = this.#ahead ?? {};
-    const timer = task && later(this.#tables.servers.silenceMs, () => task.abandon(new Error('the reader left')));
+    const timer = task && later(this.#tables.servers.silenceMs, () => task.cancel(new Error('the reader left')));
     await block?.catch(() => {});
     clearTimeout(timer);
     await this.#letGo();
@@ -84,30 +85,33 @@ export class Scanner implements Bookmark {
 
   #fetch(operation: Operation): Promise<RowBlock | undefined> {
     clearTimeout(this.#timer);
-    return this.#tables.call(operation, this.tablet, (node) =>
-      this.#open ? this.#continue(operation) : this.#begin(operation, node),
+    return this.#tables.call(
+      operation,
+      this.tablet,
+      (connection) => (this.#open ? this.#continue(operation, connection) : this.#begin(operation, connection)),
+      {
+        route: () => this.#open?.node,
+        // The scanner's server may be out of reach before any request could go there.
+        onTrouble: (cure) => cure === 'move' && this.#letGo(),
+      },
     );
   }
 
-  async #begin(operation: Operation, node: string): Promise<RowBlock | undefined> {
+  async #begin(operation: Operation, connection: Connection): Promise<RowBlock | undefined> {
     const { tablet } = this;
     const began = tablet.nodes.length > 1 ? now() : Infinity;
-    const batch = await this.#tables.servers.ask(operation, node, openScan(tablet, this.#query, this));
+    const batch = await connection.ask(openScan(tablet, this.#query, this), operation);
     if (began !== Infinity && now() - began > SLOW_READ_MS) this.#tables.locate(tablet);
-    if (batch.scannerId !== undefined) this.#open = { id: batch.scannerId, node, sequence: 1 };
+    if (batch.scannerId !== undefined) this.#open = { id: batch.scannerId, node: connection.node, sequence: 1 };
     this.snapshot ??= batch.snapshot;
     return this.#accept(batch);
   }
 
-  async #continue(operation: Operation): Promise<RowBlock | undefined> {
+  async #continue(operation: Operation, connection: Connection): Promise<RowBlock | undefined> {
     const open = this.#open as { id: Buffer; node: string; sequence: number };
     let batch: ScanBatch;
     try {
-      batch = await this.#tables.servers.ask(
-        operation,
-        open.node,
-        continueScan(this.tablet.session, open.id, open.sequence),
-      );
+      batch = await connection.ask(continueScan(this.tablet.session, open.id, open.sequence), operation);
     } catch (error) {
       // Unless the server turned the request away unread, the batch is lost with it.
       if (!(error instanceof Refusal && cureFor(error) === 'wait')) void this.#letGo();

@@ -1,14 +1,14 @@
 import { hasCode, MillpondError } from '../../base/errors.js';
 import { quote, suggest } from '../../base/text.js';
 import { later, type Timer } from '../../base/time.js';
-import type { Operation } from '../../driver/calls.js';
+import { type Operation, pause } from '../../driver/operation.js';
 import { SchemaCache } from '../../rows/schemas.js';
 import { listTables } from '../messages/catalog.js';
 import { getTableLocations, getTabletLocation } from '../messages/locations.js';
 import { type Cure, cureFor, Refusal } from '../messages/refusals.js';
 import { getTableSchema } from '../messages/schema.js';
 import { Session } from '../messages/session.js';
-import type { Servers } from './servers.js';
+import type { Attempt, Servers, Steering } from './servers.js';
 import { Table, type Tablet } from './table.js';
 
 /** No tablet server tells us of an added column or a renamed table, so the master is asked again after this long. */
@@ -43,22 +43,26 @@ export class Tables {
   }
 
   /** Makes attempts on a tablet's replicas until one is served. */
-  call<Result>(operation: Operation, tablet: Tablet, attempt: (node: string) => Promise<Result>): Promise<Result> {
-    const once = (node: string): Promise<Result> => {
-      if (!tablet.gone) return attempt(node);
+  call<Result>(operation: Operation, tablet: Tablet, attempt: Attempt<Result>, own?: Steering): Promise<Result> {
+    const route = (): string | undefined => {
+      if (!tablet.gone) return own?.route();
       throw new Refusal('UNKNOWN_TABLE', `${tablet.table.layout.subject}, or a range of it, was dropped`, 'look');
     };
-    return this.servers.retry(operation, tablet, once, (cure) => this.#treat(tablet, cure));
+    const onTrouble = (cure: Cure): void => {
+      this.#treat(tablet, cure);
+      own?.onTrouble(cure);
+    };
+    return this.servers.askLeader(operation, tablet, attempt, { route, onTrouble });
   }
 
   /** Asks the master, in the background, where a tablet is. Meanwhile calls try its replicas in turn. */
   locate(tablet: Tablet): void {
     const { servers } = this;
-    servers.background.nudge(tablet, servers.silenceMs, async (task) => {
+    servers.background.singleFlight(tablet, servers.silenceMs, async (task) => {
       const location = await servers.askMaster(task, getTabletLocation(tablet.name));
       if (location === undefined) tablet.gone = true;
       else servers.update(tablet, location.nodes, location.leader);
-      await servers.executor.pause(task, LOCATE_PAUSE_MS);
+      await pause(task, LOCATE_PAUSE_MS);
     });
   }
 
@@ -89,7 +93,7 @@ export class Tables {
     const { servers } = this;
     const { table } = tablet;
     this.#session.needsTokens = true;
-    servers.background.nudge(table, servers.silenceMs, async (task) => {
+    servers.background.singleFlight(table, servers.silenceMs, async (task) => {
       const schema = await servers.askMaster(task, getTableSchema(table.name)).catch((error) => {
         if (!hasCode(error, 'UNKNOWN_TABLE')) throw error;
       });
@@ -112,27 +116,24 @@ export class Tables {
     }
   }
 
-  #look(name: string, operation: Operation): Promise<Table> {
+  async #look(name: string, operation: Operation): Promise<Table> {
     const { servers } = this;
-    const attempt = async (): Promise<Table> => {
-      const schema = await servers
-        .askMaster(operation, getTableSchema(name))
-        .catch((error) => this.explain(operation, name, error));
-      const locations = await servers.askMaster(operation, getTableLocations(schema.id)).catch((error) => {
-        throw hasCode(error, 'UNKNOWN_TABLE')
-          ? new Refusal('SERVER_ERROR', 'the table was just dropped', 'wait')
-          : error;
-      });
-      const old = this.#entries.get(name)?.table;
-      const table = old?.matches(schema, locations)
-        ? old
-        : new Table(name, schema, locations, this.#session, servers.settings.int64);
-      table.token = schema.token;
-      for (const { id, nodes, leader } of locations) servers.update(table.tablets.get(id) as Tablet, nodes, leader);
-      servers.prune();
-      return table;
-    };
-    return servers.executor.retry(operation, attempt, (error) => cureFor(error) === 'wait');
+    const schema = await servers
+      .askMaster(operation, getTableSchema(name))
+      .catch((error) => this.explain(operation, name, error));
+    const locations = await servers.askMaster(operation, getTableLocations(schema.id)).catch((error) => {
+      if (!hasCode(error, 'UNKNOWN_TABLE')) throw error;
+    });
+    // It was dropped between the two questions, and another may have taken its name.
+    if (locations === undefined) return pause(operation, LOCATE_PAUSE_MS).then(() => this.#look(name, operation));
+    const old = this.#entries.get(name)?.table;
+    const table = old?.matches(schema, locations)
+      ? old
+      : new Table(name, schema, locations, this.#session, servers.settings.int64);
+    table.token = schema.token;
+    for (const { id, nodes, leader } of locations) servers.update(table.tablets.get(id) as Tablet, nodes, leader);
+    servers.nodes.prune();
+    return table;
   }
 
   #keep(table: Table): Table {

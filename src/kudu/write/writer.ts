@@ -1,14 +1,14 @@
 import { MillpondError } from '../../base/errors.js';
+import { Preliminary } from '../../driver/branches.js';
 import type { Batch } from '../../rows/batch.js';
 import type { Int64 } from '../../rows/int64.js';
 import type { Cells } from '../../rows/layout.js';
-import { notRun } from '../../rows/schemas.js';
+import { notRun } from '../../driver/errors.js';
 import type { WriteRequest, WriteStore } from '../../rows/table-queue.js';
 import type { KuduColumn } from '../wire/cells.js';
 import { OPERATIONS, type RowOperation, RowOperations } from '../wire/row-operations.js';
 import { cureFor, Refusal } from '../messages/refusals.js';
 import { fence, type RequestId, WriteRpc } from '../messages/write.js';
-import { Prelude } from '../prelude.js';
 import type { Table, Tablet } from '../routing/table.js';
 import type { Tables } from '../routing/tables.js';
 
@@ -96,8 +96,8 @@ export class Writer implements WriteStore<Table, Tablet, RowOperation> {
     const rpc = new WriteRpc(tablet, table, id, this.#rows.finish(), batch.rows.length);
     const stray = this.#strays.get(tablet.name);
     try {
-      if (stray !== undefined) await this.#fenceOff(stray, tablet, new Prelude(batch));
-      const refused = await tables.call(batch, tablet, (node) => tables.servers.ask(batch, node, rpc));
+      if (stray !== undefined) await this.#fenceOff(stray, tablet, new Preliminary(batch));
+      const refused = await tables.call(batch, tablet, (connection) => connection.ask(rpc, batch));
       for (const { position, error } of refused) batch.fail(position, error);
     } catch (error) {
       if (tablet.gone) this.#strays.delete(tablet.name);
@@ -111,11 +111,11 @@ export class Writer implements WriteStore<Table, Tablet, RowOperation> {
   }
 
   /** Makes sure that a stray batch cannot apply after the next one. */
-  async #fenceOff(stray: RequestId, tablet: Tablet, operation: Prelude): Promise<void> {
+  async #fenceOff(stray: RequestId, tablet: Tablet, operation: Preliminary): Promise<void> {
     const tables = this.#tables;
     const rpc = fence(tablet, tablet.table, stray);
     await tables
-      .call(operation, tablet, (node) => tables.servers.ask(operation, node, rpc))
+      .call(operation, tablet, (connection) => connection.ask(rpc, operation))
       .catch((error) => {
         // A server that calls the number stale would say the same to the stray.
         if (error?.serverCode !== 'ERROR_REQUEST_STALE') throw notRun(error);

@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { type Attributes, type Span, SpanKind, SpanStatusCode, type Tracer } from '@opentelemetry/api';
 import { parseAddress } from '../../base/address.js';
 import { MillpondError } from '../../base/errors.js';
-import type { CallTrace } from '../../driver/calls.js';
+import type { CallTrace } from '../../driver/call.js';
 
 const START = 'tracing:millpond:call:start';
 const SETTLED = 'tracing:millpond:call:asyncStart';

@@ -1,13 +1,15 @@
-import type { Socket } from 'node:net';
-import { hasCode, MillpondError, messageOf } from '../../base/errors.js';
+import type { Duplex } from 'node:stream';
+import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
+import { afterPendingReads } from '../../base/time.js';
+import type { Call } from '../../driver/call.js';
+import { type ConnectContext, RpcConnection } from '../../driver/connection.js';
 import { recycle } from '../../net/byte-writer.js';
-import type { Call } from '../../driver/calls.js';
-import { type Exchange, Link } from '../../net/link.js';
-import type { CreateContext } from '../../pool/types.js';
+import type { Splitter } from '../../net/frames.js';
 import type { Codec } from '../messages/codec.js';
 import type { Method } from '../messages/generated.js';
 import type { Reader } from '../wire/reader.js';
+import type { Transport } from './transports.js';
 
 /** C++ servers of version 0.17 count all that a connection has carried against their 100 MB limit for one message. */
 const MOST_SENT_BYTES = 100e6;
@@ -15,139 +17,109 @@ const MOST_SENT_BYTES = 100e6;
 const RETIRE_AFTER_BYTES = 64e6;
 /** A connection that has sent no more than this is as good as a new one. */
 const FRESH_BYTES = 4e6;
+/** Apache's servers close the socket at a larger frame, unless told otherwise. */
+const USUAL_FRAME_LIMIT = 16_384_000;
 
-/** One encoded call. */
-export interface Request {
+export interface EncodedCall {
   readonly call: Call;
   readonly method: Method;
   readonly id: number;
+  /** As the codec gave them. */
   readonly bytes: Buffer;
-  readonly idempotent: boolean;
-}
-
-/** A request on a connection. It is told once that it is `finished`, or that it failed with the connection. */
-export interface Passenger extends Exchange {
-  readonly request: Request;
-  /** Its call has been settled, or has gone and its late reply was dropped. */
-  finished(): void;
+  readonly repeatable: boolean;
 }
 
 /** What the connections of one service share. */
-export interface Line {
+export interface Shared {
   readonly codec: Codec;
   /** Why a connection's first call may get no answer. */
   readonly hint: Error;
+  /** Some connection has had an answer, so the settings suit the servers. */
+  hasAnswered: boolean;
   /** Reports a failure for which no caller waits. */
   failed(method: string, error: MillpondError, node: string): void;
 }
 
 /** One socket to a Thrift server. A reply reaches only the call whose id and method it names. */
-export class Connection {
+export class Connection extends RpcConnection<Reader> {
   /** It has sat idle since its last answer, so losing it says little about the call that finds out. */
   rested = false;
-  readonly #link: Link<Passenger>;
-  readonly #line: Line;
-  readonly #context: CreateContext;
+  readonly #shared: Shared;
+  readonly #transport: Transport;
+  readonly #splitter: Splitter;
   #hasAnswered = false;
   #sentBytes = 0;
+  /** The largest request sent since the last reply. */
+  #largestBytes = 0;
   #onewayNames: Set<string> | undefined;
 
-  constructor(socket: Socket, context: CreateContext & { node: string }, line: Line) {
-    this.#line = line;
-    this.#context = context;
-    const splitter = line.codec.splitter((reader) => this.#onReply(reader));
-    this.#link = new Link(socket, context.node, splitter, (failure) => {
-      // Many servers close idle sockets as a matter of course.
-      if (this.#link.inFlight === 0 && failure.cause === undefined) context.retire();
-      else context.evict(failure);
-    });
+  constructor(socket: Duplex, transport: Transport, context: ConnectContext, shared: Shared) {
+    super(socket, context);
+    this.#shared = shared;
+    this.#transport = transport;
+    this.#splitter = transport.splitter(shared.codec.opening((reader) => this.#onReply(reader)));
   }
 
-  get failure(): MillpondError | undefined {
-    return this.#link.failure;
+  /** Throws, and retires, if a request of this size might be refused here but not on a new connection. */
+  checkWear(bytes: number): void {
+    if (this.#sentBytes <= FRESH_BYTES || this.#sentBytes + bytes <= MOST_SENT_BYTES) return;
+    this.context.retire();
+    throw new MillpondError('CONNECTION_LOST', `the connection to ${this.node} has carried too much for this call`);
   }
 
-  /** The request might be refused here, but not on a new connection. */
-  isTooWornFor({ bytes }: Request): boolean {
-    return this.#sentBytes > FRESH_BYTES && this.#sentBytes + bytes.length > MOST_SENT_BYTES;
-  }
-
-  /** The connection must not have failed. */
-  send(passenger: Passenger): void {
-    const { call, method, id, bytes, idempotent } = passenger.request;
-    const link = this.#link;
-    call.sent(link.node);
-    if (!idempotent) call.hold(0);
-    if (method.oneway) {
-      (this.#onewayNames ??= new Set()).add(method.name);
-      link.request(id, bytes, passenger, () => {
-        call.resolve(undefined);
-        link.take(id)?.finished();
-      });
-    } else {
-      if (!this.#hasAnswered) call.lastError ??= this.#line.hint;
-      link.request(id, bytes, passenger);
-    }
+  send({ call, method, id, bytes, repeatable }: EncodedCall): Promise<unknown> {
+    if (!repeatable) call.hold(0);
+    if (method.oneway) (this.#onewayNames ??= new Set()).add(method.name);
+    else if (!this.#hasAnswered) call.lastError ??= this.#shared.hint;
+    this.#largestBytes = Math.max(this.#largestBytes, bytes.length);
     this.#sentBytes += bytes.length;
-    if (this.#sentBytes > RETIRE_AFTER_BYTES) this.#context.retire();
+    if (this.#sentBytes > RETIRE_AFTER_BYTES) this.context.retire();
+    const read = (reader: Reader): unknown => {
+      if (this.backlog === 0) recycle(bytes);
+      return method.oneway ? this.#onStrayReply(reader) : this.#shared.codec.decode(method, reader, this.node);
+    };
+    return this.request(id, this.#transport.wrap(bytes), read, call, method.oneway);
   }
 
-  /** A caller has gone, but the server may still be busy for it. Calls in flight go on, and no new lease begins. */
-  abandon(reason: unknown): void {
-    if (hasCode(reason, 'CALL_TIMEOUT')) this.#context.evict(reason);
-    else this.#context.retire();
-  }
-
-  /** Adds the likely causes to the loss of a connection that has never answered. */
-  explain(error: MillpondError): MillpondError {
-    if (this.#hasAnswered || !error.mayHaveRun) return error;
-    const message = `${error.message} (${this.#line.hint.message})`;
-    return new MillpondError(error.code, message, { cause: error.cause, mayHaveRun: true });
-  }
-
-  /** Thrift has no ping. This lets the event loop poll once, so that a close which has already arrived is seen. */
+  /** Lets the event loop poll once, so that a close which has already arrived is seen. */
   async validate(): Promise<boolean> {
-    await new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+    await new Promise<void>((resolve) => afterPendingReads(resolve));
     this.rested = this.#hasAnswered;
     return this.failure === undefined;
   }
 
-  close(): Promise<void> {
-    return this.#link.close();
+  protected receive(chunk: Buffer): void {
+    this.#splitter.push(chunk);
+  }
+
+  /** Servers say nothing of why they hang up, so the likely cause is added. */
+  protected override fail(failure: MillpondError): void {
+    const hint = this.inFlight > 0 && failure.mayHaveRun ? this.#likelyCause() : undefined;
+    const { code, message, cause } = failure;
+    super.fail(
+      hint === undefined ? failure : new MillpondError(code, `${message} (${hint})`, { cause, mayHaveRun: true }),
+    );
+  }
+
+  #likelyCause(): string | undefined {
+    if (this.#largestBytes > USUAL_FRAME_LIMIT) {
+      return `a request of ${this.#largestBytes} bytes was on it, and most servers limit a frame to 16,384,000`;
+    }
+    return this.#hasAnswered ? undefined : this.#shared.hint.message;
   }
 
   #onReply(reader: Reader): void {
-    const passenger = this.#link.take(reader.id);
-    if (passenger === undefined) return this.#onStrayReply(reader);
-    const { call, method, bytes } = passenger.request;
-    if (this.#link.flushed) recycle(bytes);
-    if (method.oneway) {
-      call.resolve(undefined);
-      this.#onStrayReply(reader);
-    } else if (!call.done) this.#settle(call, method, reader);
-    this.#hasAnswered = true;
+    if (!this.answer(reader.id, reader)) return this.#onStrayReply(reader);
+    this.#hasAnswered = this.#shared.hasAnswered = true;
     this.rested = false;
-    passenger.finished();
-  }
-
-  #settle(call: Call, method: Method, reader: Reader): void {
-    try {
-      this.#line.codec.settle(call, method, reader);
-    } catch (cause) {
-      // Its end is known, so the replies behind it are still good.
-      const message = `bad reply to ${method.name} from ${this.#link.node}: ${messageOf(cause)}`;
-      const error = new MillpondError('PROTOCOL_ERROR', message, { cause, mayHaveRun: true });
-      this.#context.evict(error);
-      call.reject(error);
-    }
+    if (this.inFlight === 0) this.#largestBytes = 0;
   }
 
   /** A server that lacks a oneway method, or fails in it, may answer all the same. */
   #onStrayReply({ id, name }: Reader): void {
     const method = name.slice(name.lastIndexOf(':') + 1);
     if (!this.#onewayNames?.has(method)) throw new Error(`no call waits for ${quote(name)} with the id ${id}`);
-    const { node } = this.#link;
-    const message = `${node} answered the oneway call ${method}, so it failed there or is not oneway there`;
-    this.#line.failed(method, new MillpondError('SERVER_ERROR', message, { mayHaveRun: true }), node);
+    const message = `${this.node} answered the oneway call ${method}, so it failed there or is not oneway there`;
+    this.#shared.failed(method, new MillpondError('SERVER_ERROR', message, { mayHaveRun: true }), this.node);
   }
 }

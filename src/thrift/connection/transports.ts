@@ -1,14 +1,21 @@
-// Where one reply ends and the next begins.
+import type { RequestBytes } from '../../driver/connection.js';
 import { type Framing, Frames, type OnMessage, type Splitter } from '../../net/frames.js';
 import { Gatherer } from '../../net/gatherer.js';
+import { FRAME_HEADER_BYTES } from '../messages/codec.js';
 import { STRUCT } from '../wire/kinds.js';
 import { INCOMPLETE, type Reader } from '../wire/reader.js';
 import { Walk } from '../wire/walk.js';
 
-export const FRAME_HEADER_BYTES = 4;
+/** How messages lie on one connection. */
+export interface Transport {
+  /** The bytes to write for a call, which the codec gives as a frame. Calls are written in the order of wrapping. */
+  wrap(frame: Buffer): RequestBytes;
+  /** Finds where one reply ends and the next begins. */
+  splitter(onMessage: OnMessage): Splitter;
+}
 
-/** The framed transport: each message follows its length. */
-export function framed(maxMessageBytes: number, onMessage: OnMessage): Splitter {
+/** Each message follows its length. */
+export function framed(maxMessageBytes: number): Transport {
   const framing: Framing = {
     headerBytes: FRAME_HEADER_BYTES,
     lengthAt(bytes, start) {
@@ -18,10 +25,22 @@ export function framed(maxMessageBytes: number, onMessage: OnMessage): Splitter 
       return FRAME_HEADER_BYTES + length;
     },
   };
-  return new Frames(framing, (bytes, start, end) => onMessage(bytes, start + FRAME_HEADER_BYTES, end));
+  return {
+    wrap: (frame) => frame,
+    splitter: (onMessage) =>
+      new Frames(framing, (bytes, start, end) => onMessage(bytes, start + FRAME_HEADER_BYTES, end)),
+  };
 }
 
-/** The buffered transport: nothing marks the end, so each message is walked as it arrives, and no part of it twice. */
+/** Messages follow one another with nothing between. */
+export function buffered(maxMessageBytes: number, reader: Reader): Transport {
+  return {
+    wrap: (frame) => frame.subarray(FRAME_HEADER_BYTES),
+    splitter: (onMessage) => new Unframed(reader, maxMessageBytes, onMessage),
+  };
+}
+
+/** Nothing marks the end, so each message is walked as it arrives, and no part of it twice. */
 export class Unframed implements Splitter {
   readonly #reader: Reader;
   readonly #maxMessageBytes: number;

@@ -1,16 +1,17 @@
 import { MillpondError, messageOf } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
-import type { Call } from '../../driver/calls.js';
-import type { OnMessage, Splitter } from '../../net/frames.js';
+import { DeclaredException } from '../../driver/outcome.js';
+import type { OnMessage } from '../../net/frames.js';
 import { checkArguments, checkNested } from './arguments.js';
-import type { Method } from './generated.js';
+import type { Method, Outcome } from './generated.js';
 import type { ThriftSettings } from '../options.js';
 import { BinaryReader, BinaryWriter } from '../wire/binary.js';
 import { CompactReader, CompactWriter } from '../wire/compact.js';
 import { EXCEPTION, REPLY } from '../wire/kinds.js';
 import type { Reader } from '../wire/reader.js';
-import { FRAME_HEADER_BYTES, framed, Unframed } from '../connection/transports.js';
 import type { Writer } from '../wire/writer.js';
+
+export const FRAME_HEADER_BYTES = 4;
 
 interface Protocol {
   readonly Reader: new () => Reader;
@@ -43,19 +44,17 @@ const FAILURES = [
 export class Codec {
   readonly #protocol: Protocol;
   readonly #reader: Reader;
-  readonly #headerBytes: number;
   readonly #maxMessageBytes: number;
   readonly #subject: string;
 
-  constructor({ transport, protocol, maxMessageBytes, pool }: ThriftSettings) {
+  constructor({ protocol, maxMessageBytes, pool }: ThriftSettings) {
     this.#protocol = PROTOCOLS[protocol];
     this.#reader = new this.#protocol.Reader();
-    this.#headerBytes = transport === 'framed' ? FRAME_HEADER_BYTES : 0;
     this.#maxMessageBytes = maxMessageBytes;
     this.#subject = `service ${quote(pool.name)}`;
   }
 
-  /** The bytes of one call. Throws `INVALID_VALUE`, and leaves nothing behind, if an argument is wrong. */
+  /** One call as a frame, which most transports send as it is. Throws `INVALID_VALUE`, and leaves nothing behind, if an argument is wrong. */
   encode(method: Method, id: number, args: unknown[]): Buffer {
     const protocol = this.#protocol;
     const writer = protocol.writer ?? new protocol.Writer();
@@ -63,15 +62,15 @@ export class Codec {
     try {
       writer.open(method.wireName, id);
       checkArguments(args);
-      writer.extend(this.#headerBytes);
+      writer.extend(FRAME_HEADER_BYTES);
       method.write(writer, args);
-      const length = writer.length - this.#headerBytes;
+      const length = writer.length - FRAME_HEADER_BYTES;
       writer.fieldName = undefined;
       if (writer.wroteEmpty) checkNested(args, length);
       if (length > this.#maxMessageBytes) {
         throw new RangeError(`${length} bytes are over maxMessageBytes (${this.#maxMessageBytes})`);
       }
-      if (this.#headerBytes > 0) writer.view.setInt32(writer.start, length);
+      writer.view.setInt32(writer.start, length);
       return writer.finish();
     } catch (cause) {
       writer.rewind();
@@ -84,10 +83,14 @@ export class Codec {
     }
   }
 
-  /** Cuts one socket's bytes into replies, and gives each as a reader that is past its header. */
-  splitter(onReply: (reader: Reader) => void): Splitter {
+  newReader(): Reader {
+    return new this.#protocol.Reader();
+  }
+
+  /** Gives each whole reply to `onReply`, as a reader that is past its header. */
+  opening(onReply: (reader: Reader) => void): OnMessage {
     const reader = this.#reader;
-    const onMessage: OnMessage = (bytes, start, end) => {
+    return (bytes, start, end) => {
       try {
         reader.open(bytes, start, end);
         reader.readMessageBegin();
@@ -96,12 +99,30 @@ export class Codec {
         reader.close();
       }
     };
-    if (this.#headerBytes > 0) return framed(this.#maxMessageBytes, onMessage);
-    return new Unframed(new this.#protocol.Reader(), this.#maxMessageBytes, onMessage);
   }
 
-  /** Settles a call from its reply. Throws, and leaves the call open, if the reply is malformed. */
-  settle(call: Call, method: Method, reader: Reader): void {
+  /** A reply's result. Throws a `DeclaredException`, `SERVER_ERROR`, or `PROTOCOL_ERROR` if the reply is malformed. */
+  decode(method: Method, reader: Reader, node: string): unknown {
+    let outcome: Outcome;
+    try {
+      outcome = this.#read(method, reader);
+    } catch (cause) {
+      const message = `bad reply to ${method.name} from ${node}: ${messageOf(cause)}`;
+      throw new MillpondError('PROTOCOL_ERROR', message, { cause, mayHaveRun: true });
+    }
+    const { error, result } = outcome;
+    if (reader.messageType === EXCEPTION) {
+      const { type } = error as { type: number };
+      throw this.#serverError(method, node, FAILURES[type] ?? type, quote(messageOf(error)), error);
+    }
+    if (typeof error === 'string') {
+      throw this.#serverError(method, node, 'MISSING_RESULT', 'the reply holds no result and no known exception');
+    }
+    if (error) throw new DeclaredException(error, error.constructor.name || 'EXCEPTION');
+    return result;
+  }
+
+  #read(method: Method, reader: Reader): Outcome {
     const { messageType } = reader;
     if (messageType !== EXCEPTION) {
       if (messageType !== REPLY) throw new Error(`it is a message of type ${messageType}, not a reply`);
@@ -109,19 +130,13 @@ export class Codec {
         throw new Error(`it answers ${quote(reader.name)}, not ${method.name}`);
       }
     }
-    const { error, result } = method.read(reader);
+    const outcome = method.read(reader);
     if (reader.remaining > 0) throw new Error(`${reader.remaining} bytes follow its end`);
-    if (messageType === EXCEPTION) {
-      const { type } = error as { type: number };
-      call.reject(this.#serverError(call, FAILURES[type] ?? type, quote(messageOf(error)), error));
-    } else if (typeof error === 'string') {
-      call.reject(this.#serverError(call, 'MISSING_RESULT', 'the reply holds no result and no known exception'));
-    } else if (error) call.throw(error);
-    else call.resolve(result);
+    return outcome;
   }
 
-  #serverError({ method, node }: Call, serverCode: string | number, why: string, cause?: unknown): MillpondError {
-    const message = `${this.#subject}: ${method} failed on ${node}: ${why}`;
+  #serverError(method: Method, node: string, serverCode: string | number, why: string, cause?: unknown): MillpondError {
+    const message = `${this.#subject}: ${method.name} failed on ${node}: ${why}`;
     return new MillpondError('SERVER_ERROR', message, {
       cause,
       serverCode,

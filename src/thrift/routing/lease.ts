@@ -1,90 +1,94 @@
 import { MillpondError, messageOf } from '../../base/errors.js';
+import type { Executor } from '../../driver/executor.js';
+import { ranOutOfTime } from '../../driver/outcome.js';
 import type { Loan } from '../../pool/loan.js';
-import type { Connection, Request } from '../connection/connection.js';
-import type { Route } from './dispatcher.js';
+import type { Connection } from '../connection/connection.js';
+import type { Invocation, Route } from './invocation.js';
 
 type Ending = 'release' | 'discard';
 
 /** The route of a lease: every call goes over its one connection, in order, and none is moved or repeated. */
-export class Session implements Route {
+export class LeaseRoute implements Route {
   readonly leased = true;
+  readonly #executor: Executor<Connection>;
   readonly #loan: Loan<Connection>;
   readonly #connection: Connection;
-  readonly #concurrency: number;
-  readonly #subject: string;
   /** Calls not yet sent are those from `#next` on. */
-  #waiting: (Request | undefined)[] = [];
+  #waiting: (Invocation | undefined)[] = [];
   #next = 0;
   #inFlight = 0;
   #ending: Ending | undefined;
-  /** Why a call left its reply behind on the connection. */
+  /** Why a call left its reply behind, so that nobody knows what state the server keeps for the connection. */
   #spoiled: { cause: unknown } | undefined;
 
-  constructor(loan: Loan<Connection>, concurrency: number, subject: string) {
+  constructor(executor: Executor<Connection>, loan: Loan<Connection>) {
+    this.#executor = executor;
     this.#loan = loan;
     this.#connection = loan.value;
-    this.#concurrency = concurrency;
-    this.#subject = subject;
   }
 
   check(): void {
     if (this.#ending === undefined) return;
-    throw new MillpondError('LEASE_ENDED', `${this.#subject}: this lease has ended; acquire another`);
+    throw new MillpondError('LEASE_ENDED', `${this.#executor.calls.subject}: this lease has ended; acquire another`);
   }
 
-  carry(request: Request): void {
-    this.#waiting.push(request);
+  carry(invocation: Invocation): void {
+    this.#waiting.push(invocation);
     this.#advance();
   }
 
   /** The connection goes back once the calls already made have finished. */
   end(ending: Ending): void {
-    this.#ending ??= ending;
+    if (this.#ending !== undefined) return;
+    this.#ending = ending;
     this.#advance();
   }
 
   #advance(): void {
-    while (this.#inFlight < this.#concurrency && this.#next < this.#waiting.length) {
-      const request = this.#waiting[this.#next] as Request;
+    const { concurrency } = this.#executor.cluster.settings;
+    while (this.#inFlight < concurrency && this.#next < this.#waiting.length) {
+      const invocation = this.#waiting[this.#next] as Invocation;
       this.#waiting[this.#next++] = undefined;
-      if (!request.call.done) this.#send(request);
+      if (!invocation.call.done) this.#send(invocation);
     }
     if (this.#next * 2 >= this.#waiting.length) {
       this.#waiting = this.#waiting.slice(this.#next);
       this.#next = 0;
     }
-    if (this.#inFlight === 0 && this.#ending !== undefined) this.#loan[this.#spoiled ? 'discard' : this.#ending]();
+    if (this.#inFlight > 0 || this.#ending === undefined) return;
+    this.#executor.endLease(this.#loan, this.#spoiled ? 'discard' : this.#ending);
   }
 
-  #send(request: Request): void {
-    const { call } = request;
+  #send(invocation: Invocation): void {
+    const { call } = invocation;
     const connection = this.#connection;
     if (this.#spoiled !== undefined || connection.failure !== undefined) {
       const cause = this.#spoiled?.cause ?? connection.failure;
-      const message = `${this.#subject}: the connection of this lease is of no more use: ${messageOf(cause)}`;
+      const message = `${this.#executor.calls.subject}: the connection of this lease is of no more use: ${messageOf(cause)}`;
       return call.reject(new MillpondError('CONNECTION_LOST', message, { cause }));
     }
-    let counted = true;
-    const finished = (): void => {
-      if (!counted) return;
-      counted = false;
-      this.#inFlight--;
-      this.#advance();
-    };
     this.#inFlight++;
-    const abandon = (cause: unknown): void => {
-      this.#spoiled ??= { cause };
-      connection.abandon(cause);
-      finished();
-    };
-    call.onAbandon = abandon;
-    connection.send({
-      request,
-      finished,
-      fail(error) {
-        call.reject(connection.explain(error));
-        finished();
+    call.sent(connection.node);
+    connection.send(invocation).then(
+      (result) => {
+        call.resolve(result);
+        this.#finished();
       },
-    });
+      (error) => {
+        if (call.done) this.#spoil(error);
+        call.reject(error);
+        this.#finished();
+      },
+    );
+  }
+
+  #spoil(cause: unknown): void {
+    this.#spoiled ??= { cause };
+    this.#loan.report(ranOutOfTime(cause) ? 'timeout' : 'none');
+  }
+
+  #finished(): void {
+    this.#inFlight--;
+    this.#advance();
   }
 }
