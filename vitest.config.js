@@ -1,9 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { livePage } from './scripts/live-page.js';
 
 const src = fileURLToPath(new URL('src', import.meta.url));
 
 export default defineConfig({
+  plugins: [livePage()],
   // Helpers that the soak and the benchmarks share import the build. Within a test they get the source, as the test does.
   resolve: {
     alias: [

@@ -1,8 +1,9 @@
 // Compiles `src` to `build`, a file for each file, and bundles that into `dist`: Node loads each file at a fixed cost.
 import { execSync } from 'node:child_process';
-import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { build } from 'rolldown';
+import { LIVE_PAGE, livePage } from './live-page.js';
 
 for (const folder of ['build', 'dist']) rmSync(folder, { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
@@ -12,7 +13,8 @@ const entries = [...Object.values(exports).flatMap((entry) => entry.default ?? [
 const names = entries.map((path) => /dist\/(.+)\.js/.exec(path)[1]);
 await build({
   input: Object.fromEntries(names.map((name) => [name, `./build/${name}.js`])),
-  external: (id) => !id.startsWith('.') && !isAbsolute(id),
+  external: (id) => !id.startsWith('.') && !isAbsolute(id) && id !== LIVE_PAGE,
+  plugins: [livePage()],
   platform: 'node',
   output: {
     dir: 'dist',
@@ -20,8 +22,6 @@ await build({
     codeSplitting: { groups: [{ name: 'core', test: /build.(base|pool|cluster).[\w-]+\.js$/ }] },
   },
 });
-// The live page's markup, styles and script ship as they are, beside the code that reads them.
-cpSync('src/monitor/http/page', 'dist/chunks/page', { recursive: true });
 chmodSync(bin.millpond, 0o755);
 
 const { configSchema } = await import('../build/services/schema.js');

@@ -1,23 +1,27 @@
 import { MillpondError } from '../base/errors.js';
 import { guarded, type PoolEvent } from '../base/events.js';
-import { formatPath } from '../base/options.js';
-import { detached, later, type Timer } from '../base/time.js';
-import { healthOf } from './health.js';
+import { Checker, formatPath } from '../base/options.js';
+import { detached, later, now, type Timer } from '../base/time.js';
+import type { BuiltInMonitor, MonitorContext } from './context.js';
+import { customMonitor, type Guard } from './custom.js';
 import type { Loaded } from './load.js';
-import { Timings } from './metrics/timings.js';
+import { createLog } from './log.js';
 import { type BuiltIn, MONITOR_OPTIONS } from './options.js';
-import type { Part, Scene, Source } from './scene.js';
-import type { Alert, Health, MonitoredStats, Monitoring } from './types.js';
-import { describe, log } from './words.js';
+import { MonitoredService, type Source } from './service.js';
+import { Stalls } from './stalls.js';
+import type { Alert, Health, Logger, Monitoring } from './types.js';
+import { describe } from './words.js';
+
+export type { Source };
 
 const TICK_MS = 1000;
 /** No monitor holds up closing for longer. */
 const CLOSE_MS = 3000;
 
-type Maker = (scene: Scene, settings: never) => Part | Promise<Part>;
+type Factory = (context: MonitorContext, settings: never) => BuiltInMonitor | Promise<BuiltInMonitor>;
 
 /** Each is loaded only when it is on. */
-const MAKERS: Record<BuiltIn, () => Promise<Maker>> = {
+const FACTORIES: Record<BuiltIn, () => Promise<Factory>> = {
   console: async () => (await import('./console.js')).consoleMonitor,
   alerts: async () => (await import('./alerts/index.js')).alertsMonitor,
   http: async () => (await import('./http/index.js')).httpMonitor,
@@ -25,86 +29,96 @@ const MAKERS: Record<BuiltIn, () => Promise<Maker>> = {
   opentelemetry: async () => (await import('./metrics/opentelemetry.js')).openTelemetryMonitor,
 };
 
-/** The page shows open alerts even where nobody asked to be told of them. */
+/** The page shows alerts even where nobody asked to be told of them. */
 function silentAlerts(): Loaded {
-  const defaults = Object.entries(MONITOR_OPTIONS.alerts).map(([key, spec]) => [
-    key,
-    'default' in spec ? spec.default : undefined,
-  ]);
-  return { type: 'alerts', settings: { ...Object.fromEntries(defaults), console: false }, path: [] };
-}
-
-interface Seat {
-  readonly name: string;
-  readonly monitor: Part;
-  readonly builtIn: boolean;
-  complained: boolean;
+  const settings = new Checker().fields(MONITOR_OPTIONS.alerts, { console: false }, []) ?? {};
+  return { type: 'alerts', settings, path: [] };
 }
 
 /** Carries the pools' events and figures to the monitors, and keeps the monitors' failures from the pools. */
-export class Hub implements Monitoring, Scene {
-  readonly sources: readonly Source[];
+export class Hub implements Monitoring, MonitorContext {
+  services: readonly MonitoredService[] = [];
   phase: Health['phase'];
-  readonly #seats: Seat[] = [];
-  readonly #undo: (() => void)[] = [];
-  #timings: Timings[] | undefined;
+  readonly log: Logger;
+  readonly #running: { monitor: BuiltInMonitor; guard: Guard }[] = [];
+  readonly #stalls = new Stalls();
+  /** Some monitor needs `down` to be true to life without traffic. */
+  #probes = false;
   #timer: Timer | undefined;
-  #lastTold = '';
   #closed: Promise<void> | undefined;
 
-  private constructor(sources: readonly Source[], phase: Health['phase']) {
-    this.sources = sources;
+  private constructor(phase: Health['phase'], logger: Logger | undefined) {
     this.phase = phase;
+    this.log = createLog(logger);
   }
 
   /** If one monitor cannot start, the others are closed again. */
-  static async start(sources: readonly Source[], entries: readonly Loaded[], phase: Health['phase']): Promise<Hub> {
-    const hub = new Hub(sources, phase);
+  static async start(
+    sources: readonly Source[],
+    entries: readonly Loaded[],
+    phase: Health['phase'],
+    logger?: Logger,
+  ): Promise<Hub> {
+    const hub = new Hub(phase, logger);
     const isOn = (type: BuiltIn): boolean => entries.some((entry) => entry.type === type);
+    hub.#probes = isOn('http') || isOn('alerts');
+    hub.services = sources.map((source) => new MonitoredService(source, hub));
     try {
       for (const entry of isOn('http') && !isOn('alerts') ? [silentAlerts(), ...entries] : entries)
-        await hub.#seat(entry);
+        await hub.#run(entry);
     } catch (error) {
       await hub.close();
       throw error;
     }
-    if (entries.length === 0) return hub;
-    for (const { pool } of sources) {
-      hub.#undo.push(pool.subscribe((event) => hub.#onEvent(event)));
-      if (isOn('http') || isOn('alerts')) hub.#undo.push(pool.watch());
-    }
-    hub.#timer = later(TICK_MS, () => hub.#tick());
+    for (const service of hub.services) hub.#attach(service);
+    if (entries.length > 0) hub.#schedule();
     return hub;
   }
 
+  /** Follows a reload. A source with the same name and pool as before keeps its history. */
+  setSources(sources: readonly Source[]): void {
+    if (this.#closed !== undefined) return;
+    const before = new Map(this.services.map((service) => [service.name, service]));
+    const added: MonitoredService[] = [];
+    this.services = sources.map((source) => {
+      const known = before.get(source.name);
+      if (known?.pool === source.pool) {
+        before.delete(source.name);
+        return Object.assign(known, { lazy: source.lazy });
+      }
+      const service = new MonitoredService(source, this);
+      added.push(service);
+      return service;
+    });
+    for (const service of before.values()) {
+      service.detach();
+      this.#tell('onRemove', (monitor) => monitor.onRemove?.(service));
+    }
+    for (const service of added) this.#attach(service);
+  }
+
   get url(): string | undefined {
-    return this.#builtIns().find((part) => part.url !== undefined)?.url;
+    return this.#first('url');
   }
 
   get handler(): Monitoring['handler'] {
-    const handler = this.#builtIns().find((part) => part.handler !== undefined)?.handler;
+    const handler = this.#first('handler');
     if (handler !== undefined) return handler;
     throw new MillpondError('INVALID_OPTION', "handler: needs the monitor { type: 'http', listen: false }");
   }
 
   health(): Health {
-    return healthOf(this.sources, this.phase);
+    const { phase } = this;
+    const services = this.services.map((service) => service.health());
+    return { healthy: phase === 'running' && services.every(({ healthy, lazy }) => healthy || lazy), phase, services };
   }
 
   alerts(): Alert[] {
-    return (
-      this.#builtIns()
-        .find((part) => part.alerts !== undefined)
-        ?.alerts?.() ?? []
-    );
+    return this.#first('alerts')?.() ?? [];
   }
 
-  timings(): readonly Timings[] {
-    return (this.#timings ??= this.sources.map(({ pool }) => {
-      const timings = new Timings();
-      this.#undo.push(pool.measure(timings));
-      return timings;
-    }));
+  resolvedAlerts(): Alert[] {
+    return this.#first('resolvedAlerts')?.() ?? [];
   }
 
   close(): Promise<void> {
@@ -115,59 +129,72 @@ export class Hub implements Monitoring, Scene {
     return this.close();
   }
 
-  async #seat(entry: Loaded): Promise<void> {
+  async #run(entry: Loaded): Promise<void> {
     if (entry.type === 'custom') {
-      this.#seats.push({ name: formatPath(entry.path), monitor: entry.monitor, builtIn: false, complained: false });
+      const guard = this.#guardFor(formatPath(entry.path));
+      this.#running.push({ monitor: customMonitor(this, entry.monitor, guard), guard });
     } else {
-      const make = await MAKERS[entry.type]();
-      const monitor = await detached(() => make(this, entry.settings as never));
-      this.#seats.push({ name: entry.type, monitor, builtIn: true, complained: false });
+      const create = await FACTORIES[entry.type]();
+      const monitor = await detached(() => create(this, entry.settings as never));
+      this.#running.push({ monitor, guard: this.#guardFor(entry.type) });
     }
   }
 
-  #builtIns(): Part[] {
-    return this.#seats.filter(({ builtIn }) => builtIn).map(({ monitor }) => monitor);
+  #guardFor(monitor: string): Guard {
+    let complained = false;
+    return (hook, work) =>
+      guarded(work, (error) => {
+        const message = `${monitor}: ${hook} threw (its later errors are not shown): ${describe(error)}`;
+        if (!complained) this.log.error({ event: 'monitorFailed', monitor }, message);
+        complained = true;
+      });
   }
 
-  #call(seat: Seat, hook: string, work: (monitor: Part) => unknown): Promise<void> {
-    return guarded(
-      () => work(seat.monitor),
-      (error) => {
-        if (!seat.complained) log(`${seat.name}: ${hook} threw (its later errors are not shown): ${describe(error)}`);
-        seat.complained = true;
-      },
-    );
+  #first<Key extends keyof BuiltInMonitor>(key: Key): BuiltInMonitor[Key] | undefined {
+    return this.#running.find(({ monitor }) => monitor[key] !== undefined)?.monitor[key];
   }
 
-  #onEvent(event: PoolEvent): void {
-    for (const seat of this.#seats) {
-      if (seat.monitor.onEvent) void this.#call(seat, 'onEvent', (monitor) => monitor.onEvent?.(event));
-    }
+  #tell(hook: keyof BuiltInMonitor, work: (monitor: BuiltInMonitor) => unknown): void {
+    for (const { monitor, guard } of this.#running) if (hook in monitor) void guard(hook, () => work(monitor));
   }
 
-  #tick(): void {
-    const stats: MonitoredStats[] = this.sources.map(({ pool }) => pool.stats());
-    this.#timings?.forEach((timings, index) => timings.keepOnly(stats[index]?.nodes));
-    for (const seat of this.#seats) if (seat.builtIn) void this.#call(seat, 'onTick', (part) => part.onTick?.(stats));
-    const listening = this.#seats.filter(({ monitor }) => monitor.onStats !== undefined);
-    const told = listening.length === 0 ? '' : JSON.stringify(stats);
-    if (told !== this.#lastTold) {
-      this.#lastTold = told;
-      // Each has figures of its own, to sort or keep as it likes.
-      for (const seat of listening) void this.#call(seat, 'onStats', (monitor) => monitor.onStats?.(JSON.parse(told)));
-    }
-    if (this.#closed === undefined) this.#timer = later(TICK_MS, () => this.#tick());
+  #attach(service: MonitoredService): void {
+    if (this.#running.length === 0) return;
+    service.onDetach(service.pool.subscribe((event) => this.#onEvent(event, service)));
+    if (this.#probes) service.onDetach(service.pool.watch());
+    this.#tell('onAdd', (monitor) => monitor.onAdd?.(service));
+  }
+
+  #onEvent(event: PoolEvent, service: MonitoredService): void {
+    service.note(event);
+    this.#tell('onEvent', (monitor) => monitor.onEvent?.(event, service));
+  }
+
+  #schedule(): void {
+    const dueAt = now() + TICK_MS;
+    this.#timer = later(TICK_MS, () => {
+      this.#schedule();
+      this.#tick(now() - dueAt);
+    });
+  }
+
+  #tick(lateMs: number): void {
+    const stalls = this.#stalls;
+    const time = now();
+    stalls.tick(lateMs);
+    for (const service of this.services) service.sample(time, stalls.excused);
+    this.#tell('onTick', (monitor) => monitor.onTick?.(stalls.stalledMs));
   }
 
   async #close(): Promise<void> {
     this.phase = 'closing';
     clearTimeout(this.#timer);
-    for (const undo of this.#undo) undo();
+    for (const service of this.services) service.detach();
     // Events that were emitted just now are still on their way.
     await Promise.resolve();
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, CLOSE_MS);
-      const closings = this.#seats.map((seat) => this.#call(seat, 'close', (monitor) => monitor.close?.()));
+      const closings = this.#running.map(({ monitor, guard }) => guard('close', () => monitor.close?.()));
       void Promise.all(closings).then(() => resolve(clearTimeout(timer)));
     });
   }

@@ -3,23 +3,26 @@ import { Checker, formatPath, isRecord } from '../base/options.js';
 import { quote, suggest } from '../base/text.js';
 import { Hub } from './hub.js';
 import { loadMonitors } from './load.js';
+import { checkLogger } from './log.js';
 import { checkMonitors } from './options.js';
-import type { Source } from './scene.js';
-import type { Monitored, Monitoring, Monitors } from './types.js';
+import type { Source } from './service.js';
+import type { Logger, Monitored, Monitoring, Monitors } from './types.js';
 
 export type * from './types.js';
 
 export interface AttachOptions {
   /** The names of pools that `/health` lists but does not fail for. */
   lazy?: readonly string[];
+  /** Is given the monitors' output as records, in place of standard error. */
+  logger?: Logger;
 }
 
 const ATTACH_OPTIONS = {
   lazy: { kind: 'list', items: { kind: 'string', help: "A pool's name" }, default: [], help: 'Names of pools' },
+  logger: { kind: 'any', help: 'Where output goes' },
 } as const;
 
-function checkSources(checker: Checker, pools: readonly Monitored[], options: AttachOptions): Source[] {
-  const lazy = new Set((checker.fields(ATTACH_OPTIONS, options, ['options'])?.lazy ?? []) as string[]);
+function checkSources(checker: Checker, pools: readonly Monitored[], lazy: ReadonlySet<string>): Source[] {
   const sources = new Map<string, Source>();
   for (const [index, pool] of pools.entries()) {
     if (!isRecord(pool) || typeof pool.stats !== 'function' || typeof pool.subscribe !== 'function') {
@@ -48,9 +51,11 @@ export async function attachMonitors(
   options: AttachOptions = {},
 ): Promise<Monitoring> {
   const checker = new Checker();
-  const sources = checkSources(checker, [pools].flat(), options);
+  const checked: AttachOptions = checker.fields(ATTACH_OPTIONS, options, ['options']) ?? {};
+  const logger = checkLogger(checker, checked.logger, ['options', 'logger']);
+  const sources = checkSources(checker, [pools].flat(), new Set(checked.lazy));
   const entries = await loadMonitors(checker, checkMonitors(checker, monitors, ['monitors']), '.');
-  if (checker.problems.length === 0) return Hub.start(sources, entries, 'running');
+  if (checker.problems.length === 0) return Hub.start(sources, entries, 'running', logger);
   const problems = checker.problems.map(({ path, message }) => `${formatPath(path)}: ${message}`);
   throw new MillpondError('INVALID_OPTION', `attachMonitors: ${problems.join('\n  ')}`);
 }

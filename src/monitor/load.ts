@@ -1,5 +1,4 @@
-import { resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { importDefault } from '../base/modules.js';
 import type { Checker } from '../base/options.js';
 import { quote } from '../base/text.js';
 import { type Entry, HOOKS, isMonitor } from './options.js';
@@ -13,13 +12,10 @@ async function loadEntry(checker: Checker, entry: Entry, folder: string): Promis
   const { file, path } = entry;
   let monitor: unknown;
   try {
-    monitor = (await import(file.startsWith('file:') ? file : pathToFileURL(resolve(folder, file)).href)).default;
+    monitor = await importDefault(file, folder);
   } catch (error) {
     return checker.report(path, `${quote(file)} cannot be loaded: ${describe(error)}`);
   }
-  // CommonJS that a compiler made of `export default` has it one level down.
-  if ((monitor as { __esModule?: boolean } | undefined)?.__esModule)
-    monitor = (monitor as { default: unknown }).default;
   if (isMonitor(monitor)) return { type: 'custom', monitor, path };
   return checker.report(path, `the default export of ${quote(file)} must be an object with any of ${HOOKS.join(', ')}`);
 }

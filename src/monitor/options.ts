@@ -1,3 +1,4 @@
+import { MODULE_PATH } from '../base/modules.js';
 import { type Checker, isRecord, type KeyPath } from '../base/options.js';
 import type { Spec, Table } from '../base/spec.js';
 import { kindOf, suggest } from '../base/text.js';
@@ -62,7 +63,7 @@ export const CODE_OPTIONS: Readonly<Record<string, string>> = {
   tracerProvider: 'getTracer',
 };
 
-export const MODULE_PATH = /^(\.{0,2}[\\/]|file:)|\.[cm]?[jt]s$/;
+export { MODULE_PATH };
 export const HOOKS = ['onStats', 'onEvent', 'close'] as const;
 
 export type BuiltIn = keyof typeof MONITOR_OPTIONS;
@@ -99,10 +100,11 @@ function checkBuiltIn(checker: Checker, type: BuiltIn, options: object, path: Ke
 }
 
 function checkEntry(checker: Checker, given: unknown, path: KeyPath): Entry | undefined {
-  if (given === 'none') return undefined;
   if (isMonitor(given)) return { type: 'custom', monitor: given, path };
   if (typeof given === 'string') {
-    if (NAMES.includes(given)) return checkBuiltIn(checker, given as BuiltIn, {}, path);
+    const name = checker.word(given, [...NAMES, 'none']);
+    if (name === 'none') return undefined;
+    if (name !== undefined) return checkBuiltIn(checker, name as BuiltIn, {}, path);
     if (MODULE_PATH.test(given)) return { type: 'module', file: given, path };
     const hint = suggest(given, [...NAMES, 'none']);
     return checker.report(path, `must be ${NAMES.join(', ')}, none, or a path such as ./my-monitor.js${hint}`);

@@ -2,9 +2,10 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { PoolEvent } from '../base/events.js';
 import type { ServiceStats } from '../driver/types.js';
 import type { Managed, PoolStats } from '../pool/types.js';
+import type { ServiceState } from './states.js';
 
 /** A pool's figures. A cluster adds `nodes`, and a driver its counts of calls. */
-export type MonitoredStats = PoolStats & Partial<ServiceStats>;
+export type MonitoredStats = PoolStats & Partial<ServiceStats> & { closed?: boolean; pendingCalls?: number };
 
 /** A pool, a cluster or a driver's client. */
 export type Monitored = Pick<Managed, 'stats' | 'subscribe' | 'measure' | 'watch'>;
@@ -16,6 +17,13 @@ export interface Monitor {
   onEvent?(event: PoolEvent): unknown;
   /** Called once, last of all. */
   close?(): unknown;
+}
+
+/** Where output goes in place of standard error. A pino logger is one. */
+export interface Logger {
+  info(fields: object, message: string): unknown;
+  warn(fields: object, message: string): unknown;
+  error(fields: object, message: string): unknown;
 }
 
 export type AlertKind =
@@ -30,18 +38,19 @@ export interface Alert {
   readonly kind: AlertKind;
   readonly pool: string;
   readonly node?: string;
-  /** What had happened when it fired. */
+  /** The figures: as of now while it is open, and at their worst once it has resolved. */
   readonly message: string;
   /** What to look at. */
   readonly hint: string;
   readonly diagnosis?: Diagnosis;
-  /** ISO 8601 times. */
+  /** ISO 8601 times. The trouble may have started a while before the alert fired. */
+  readonly startedAt: string;
   readonly firedAt: string;
   readonly resolvedAt?: string;
 }
 
 export interface AlertsOptions {
-  /** Writes alerts to standard error. Default true. */
+  /** Writes alerts to standard error, or to the logger. Default true. */
   console?: boolean;
   onAlert?: (alert: Alert) => unknown;
   /** A URL that is sent each alert as JSON. It appears in no output. */
@@ -109,9 +118,17 @@ export type MonitorChoice =
 
 export type Monitors = MonitorChoice | readonly MonitorChoice[];
 
-export interface ServiceHealth {
+export type { ServiceState };
+
+/** How a service is doing, and why. */
+export interface ServiceStatus {
+  state: ServiceState;
+  reason: string;
+}
+
+export interface ServiceHealth extends ServiceStatus {
   name: string;
-  /** False while all its pools are down. */
+  /** False while all its pools are down, and once it is closed. */
   healthy: boolean;
   /** It does not count toward the whole. */
   lazy: boolean;

@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.js';
+import { type ErrorCode, MillpondError, messageOf } from '../base/errors.js';
 import type { PoolEvent } from '../base/events.js';
 
 const LONGEST_MESSAGE = 500;
@@ -34,13 +34,48 @@ export function describe(thrown: unknown): string {
   return text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text;
 }
 
+/** Errors whose messages tell of connections and deadlines. Any other of ours may quote a call's values. */
+const IMPERSONAL: ReadonlySet<ErrorCode> = new Set([
+  'CONNECT_FAILED',
+  'ACQUIRE_TIMEOUT',
+  'QUEUE_FULL',
+  'POOL_CLOSED',
+  'CALL_TIMEOUT',
+  'CONNECTION_LOST',
+  'AUTH_FAILED',
+  'INVALID_OPTION',
+  'UNKNOWN_TABLE',
+]);
+
+/** Like `describe`, but for a call's error in alerts and HTTP answers, which go further than a log does and so must hold no user's data. */
+export function summarize(thrown: unknown): string {
+  if (!(thrown instanceof MillpondError) || IMPERSONAL.has(thrown.code)) return describe(thrown);
+  return thrown.serverCode === undefined ? thrown.code : `${thrown.code} (${thrown.serverCode})`;
+}
+
+/** A colon and the cause, if one is known. */
+export function because(cause: unknown, explain = describe): string {
+  return cause === undefined ? '' : `: ${explain(cause)}`;
+}
+
+/** A call's error: its code, then what `explain` adds to that. */
+export function failureOf(error: unknown, explain: (thrown: unknown) => string): string {
+  const [code, text] = [codeOf(error) ?? 'an error', explain(error)];
+  return text.startsWith(code) ? text : `${code}: ${text}`;
+}
+
 export function codeOf(thrown: unknown): string | undefined {
   const code = (thrown as { code?: unknown } | null | undefined)?.code;
   return typeof code === 'string' ? code : undefined;
 }
 
+/** With separators from five digits on. */
+export function figure(amount: number): string {
+  return amount < 10_000 ? String(amount) : amount.toLocaleString('en');
+}
+
 export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+  return `${figure(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 export function duration(ms: number): string {
@@ -48,15 +83,27 @@ export function duration(ms: number): string {
   return ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} min`;
 }
 
-/** An event in words, unless it is routine. */
-export function tell(event: PoolEvent): string | undefined {
+/** Connections open and close all the time. */
+export function isRoutine(event: PoolEvent): boolean {
+  return event.type === 'created' || (event.type === 'destroyed' && event.cause === undefined);
+}
+
+/** A change of state is never folded, or the last line could say the opposite of the truth. */
+export function isChange({ type }: PoolEvent): boolean {
+  return type === 'down' || type === 'up' || type === 'setAside' || type === 'restored';
+}
+
+/** An event in words. */
+export function tell(event: PoolEvent, explain: (thrown: unknown) => string): string {
   switch (event.type) {
     case 'created':
-      return undefined;
+      return 'a connection was opened';
     case 'destroyed':
-      return event.cause === undefined ? undefined : `closing a connection failed: ${describe(event.cause)}`;
+      return event.cause === undefined
+        ? 'a connection was closed'
+        : `closing a connection failed: ${explain(event.cause)}`;
     case 'invalid':
-      return `a connection died${event.cause ? `: ${describe(event.cause)}` : ''}`;
+      return `a connection died${because(event.cause, explain)}`;
     case 'connectFailed':
       return `a connect failed: ${describe(event.cause)}`;
     case 'timeout':
@@ -70,13 +117,13 @@ export function tell(event: PoolEvent): string | undefined {
     case 'up':
       return 'up again';
     case 'setAside':
-      return `set aside: ${describe(event.cause)}`;
+      return `set aside: ${explain(event.cause)}`;
     case 'restored':
       return 'restored';
     case 'limit':
       return `the limit is now ${event.limit}`;
     case 'callFailed':
-      return `${event.method} failed with ${codeOf(event.error) ?? 'an error'}: ${describe(event.error)}`;
+      return `${event.method} failed with ${failureOf(event.error, explain)}`;
   }
 }
 
@@ -90,9 +137,4 @@ export function repeatKey(event: PoolEvent): string {
 export function leakSite(stack: string | undefined): string {
   const frames = (stack?.split('\n').slice(3) ?? []).filter((frame) => !frame.includes('node:internal')).slice(0, 3);
   return frames.length === 0 ? '' : `, taken ${frames.map((frame) => frame.trim()).join(' < ')}`;
-}
-
-/** Writes one line to standard error. */
-export function log(text: string): void {
-  console.error('%s', `${new Date().toISOString()} millpond ${oneLine(text)}`);
 }

@@ -8,7 +8,7 @@ import { connectThrift } from '../../src/thrift/index.js';
 import { pass, useFakeClock } from '../support/fakes.js';
 import { freePort, until } from '../support/loopback.js';
 import { Lab } from '../thrift/servers.js';
-import { attach, captureLog, closing, labServer, plainPool, switchedPool } from './support.js';
+import { attach, captureLog, closing, labServer, plainPool, switchedPool, traffic } from './support.js';
 
 async function alertsOf(pool, options) {
   const alerts = [];
@@ -17,17 +17,6 @@ async function alertsOf(pool, options) {
 }
 
 const story = (alerts) => alerts.map(({ state, kind, node }) => [state, kind, node].filter(Boolean).join(' '));
-
-/** Callers who arrive every `everyMs` and hold a lease for `holdMs`; both can be changed while they come. */
-function traffic(pool, pace) {
-  const hold = () => new Promise((resolve) => setTimeout(resolve, pace.holdMs));
-  const arrive = () => {
-    pool.use(hold).catch(() => {});
-    setTimeout(arrive, pace.everyMs);
-  };
-  arrive();
-  return pace;
-}
 
 describe('alerts', () => {
   useFakeClock();

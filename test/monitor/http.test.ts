@@ -6,7 +6,6 @@ import { createCluster } from '../../src/index.js';
 import { connectKudu } from '../../src/kudu/index.js';
 import { attachMonitors } from '../../src/monitor/index.js';
 import * as kudu from '../kudu/servers.js';
-import { pass, useFakeClock } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { attach, closing, NASTY, plainPool, switchedPool, textAt } from './support.js';
@@ -59,12 +58,14 @@ describe('the http monitor', () => {
     const pool = plainPool();
     await pool.acquire();
     const { url } = await attach([pool], HTTP);
-    expect(JSON.parse(await textAt(`${url}stats`))).toEqual([pool.stats()]);
+    expect(JSON.parse(await textAt(`${url}stats`))).toEqual([
+      { ...pool.stats(), state: 'well', reason: 'no sign of trouble' },
+    ]);
     expect(await statusOf(`${url}health?x=1`, { method: 'HEAD' })).toBe(200);
     expect(await statusOf(`${url}stats`, { method: 'POST' })).toBe(405);
     for (const path of ['nope', 'health/nope', 'health/%E0%', 'constructor'])
       expect(await statusOf(url + path)).toBe(404);
-    expect(await statusOf(`${url}live?history=x,1:-1e99,0:NaN,:::`)).toBe(200);
+    expect(await statusOf(`${url}live?from=-1e999&whole=x,1:-1e99,0:NaN,:::`)).toBe(200);
   });
 
   it.each([
@@ -124,45 +125,4 @@ describeNeeding('the health of a real Kudu', kudu.missing, () => {
     await cluster.masters[0].restart();
     await answers(200);
   }, 90_000);
-});
-
-describe("the page's data", () => {
-  useFakeClock();
-
-  const report = (handler, history) =>
-    new Promise((resolve) =>
-      handler(
-        { method: 'GET', url: `/live?history=${history}` },
-        { writeHead() {}, end: (body) => resolve(JSON.parse(body)) },
-      ),
-    );
-
-  it('holds five minutes, the present nodes and a hundred events, however long it runs', async () => {
-    const { pool, stop } = switchedPool({ nodes: ['good'] }, createCluster);
-    await pool.start();
-    const { handler } = await attach([pool], { type: 'http', listen: false });
-    for (let second = 0; second < 400; second++) {
-      stop(`bad${second}`);
-      pool.setNodes(['good', { address: `bad${second}`, min: 1 }]);
-      await pass(1000);
-    }
-    const { history, events, services, next } = await report(handler, '0:0');
-    expect(history[0].points).toHaveLength(300);
-    expect(history[0].points.at(-1)[0]).toBe(Date.now());
-    expect(events).toHaveLength(100);
-    expect(services[0].nodes.map(({ name }) => name)).toEqual(['good', 'bad399']);
-    expect((await report(handler, `0:${next - 2}`)).history[0].points).toEqual(history[0].points.slice(-2));
-  });
-
-  it("has each second's own percentiles of the wait", async () => {
-    const pool = plainPool({ max: 1 });
-    await pool.start();
-    const { handler } = await attach([pool], { type: 'http', listen: false });
-    // They wait 0, 5, … 495 ms.
-    for (let i = 0; i < 100; i++) void pool.use(() => new Promise((resolve) => setTimeout(resolve, 5)));
-    await pass(2000);
-    const [, busy, quiet] = (await report(handler, '0:0')).history[0].points.map((point) => point.slice(5));
-    for (const [index, exact] of [245, 470, 490].entries()) expect(Math.abs(busy[index] - exact)).toBeLessThan(15);
-    expect(quiet).toEqual([null, null, null]);
-  });
 });

@@ -58,7 +58,7 @@ it("gives the SDK's reader the right values, under the conventional names and un
   ]);
   expect([db('pending_requests'), db('timeouts')]).toEqual(['0 {request}', '1 {timeout}']);
   expect([db('wait_time'), db('use_time'), db('create_time')]).toEqual(['7 s', '6 s', `${service.stats().created} s`]);
-  expect([good, bad].map((node) => read('millpond.node.up', { 'millpond.node': node }))).toEqual(['1 1', '0 1']);
+  expect([good, bad].map((node) => read('millpond.node.up', { 'millpond.node': node }))).toEqual(['1 ', '0 ']);
   expect(read('millpond.call.duration', { 'millpond.method': 'add', 'error.type': undefined })).toBe('3 s');
   expect(read('millpond.call.duration', { 'millpond.method': 'refuse', 'error.type': 'SERVER_ERROR' })).toBe('1 s');
   const { max } = found.get('db.client.connection.use_time').dataPoints[0].value;

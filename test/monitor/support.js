@@ -67,3 +67,35 @@ export function saved(files) {
 }
 
 export const textAt = async (url) => (await fetch(url)).text();
+
+/** What the http monitor answers at a path, asked with no socket, so that it works on a fake clock. */
+export const ask = ({ handler }, url) =>
+  new Promise((resolve) => handler({ method: 'GET', url }, { writeHead() {}, end: resolve }));
+
+export const askJson = async (monitoring, url) => JSON.parse(await ask(monitoring, url));
+
+/** Callers who arrive every `everyMs` and hold a lease for `holdMs`. Both can be changed while they come. */
+export function traffic(pool, pace, options) {
+  const hold = () => new Promise((resolve) => setTimeout(resolve, pace.holdMs));
+  let timer;
+  const arrive = () => {
+    pool.use(hold, options).catch(() => {});
+    timer = setTimeout(arrive, pace.everyMs);
+  };
+  arrive();
+  pace.stop = () => clearTimeout(timer);
+  onTestFinished(pace.stop);
+  return pace;
+}
+
+/** Callers who each call again as soon as they have an outcome, until the returned function is called or the test ends. */
+export function loopingCallers(count, call) {
+  let calling = true;
+  const stop = () => void (calling = false);
+  const caller = async () => {
+    while (calling) await call().catch(() => new Promise((resolve) => setTimeout(resolve, 10)));
+  };
+  for (let i = 0; i < count; i++) void caller();
+  onTestFinished(stop);
+  return stop;
+}

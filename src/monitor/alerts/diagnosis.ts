@@ -1,39 +1,41 @@
+import type { Activity } from '../activity.js';
 import { connectHint } from '../hints.js';
-import type { Diagnosis } from '../types.js';
+import { ailingNodes, usableLimit } from '../nodes.js';
+import type { Alert } from '../types.js';
 import { count, describe, duration } from '../words.js';
-import type { PoolRecord } from './record.js';
 
 /** Leases that last this many times their usual time point at the server. */
 const SLOWER = 3;
 
+export type Advice = Pick<Alert, 'hint' | 'diagnosis'>;
+
 /** Why callers are waiting. With too little to go on, it gives a hint and no verdict. */
-export function diagnose(record: PoolRecord): { diagnosis?: Diagnosis; hint: string } {
-  const { active, limit, leases, overdue, size } = record.stats;
+export function diagnose(activity: Activity): Advice {
+  const { stats, lately, whileCrowded: crowded, usualLeaseMs: usualMs } = activity;
+  const { active, leases, overdue, size } = stats;
   if (overdue > 0 && overdue * 2 >= leases) {
     const hint = `Leases look leaked: ${overdue} of ${leases} have been held past leakAfterMs. Look for an acquire() with no release().`;
     return { diagnosis: 'leasesLeaked', hint };
   }
-  if (size < limit && record.lately('connectFailures') > 0) {
-    const cause = record.lastConnectFailure;
+  if (size < stats.limit && (lately.connectFailures > 0 || ailingNodes(stats).some(({ down }) => down))) {
+    const cause = activity.lastConnectFailure;
     return { diagnosis: 'cannotConnect', hint: `The pool cannot grow: ${describe(cause)}. ${connectHint(cause)}` };
   }
-  if (record.whileCrowded('time') === 0) {
+  if (crowded.time === 0) {
     return { hint: 'The pool is not full for long, so this was a short burst: see the wait and use times.' };
   }
   if (active === 0) return { hint: 'Callers wait with no connection in use: connects or validations are slow.' };
-  const returns = record.whileCrowded('returns');
-  if (returns === 0) {
+  if (crowded.returns === 0) {
     const hint = `Nothing comes back from the ${count(leases, 'lease')} held: either the server has stopped answering, or an acquire() has no release().`;
     return { hint };
   }
-  const leaseMs = record.whileCrowded('leaseMs') / returns;
-  const usualMs = record.usualLeaseMs;
+  const leaseMs = crowded.leaseMs / crowded.returns;
   if (usualMs !== undefined && leaseMs > usualMs * SLOWER) {
     const hint = `The server looks slow: leases last ${duration(leaseMs)}, and usually under ${duration(usualMs)}. Look at its load; a larger pool would add to that.`;
     return { diagnosis: 'serverSlow', hint };
   }
   const pace =
     usualMs === undefined ? ' (if that is slow for this work, look at the server instead)' : ', much as usual';
-  const hint = `The pool looks too small: ${active} of ${limit} are in use, and leases last ${duration(leaseMs)}${pace}. Raise max if the server has room.`;
+  const hint = `The pool looks too small: ${active} of ${usableLimit(stats)} are in use, and leases last ${duration(leaseMs)}${pace}. Raise max if the server has room.`;
   return { diagnosis: 'poolTooSmall', hint };
 }

@@ -1,8 +1,9 @@
+import type { Activity, Counts } from '../activity.js';
 import { connectHint } from '../hints.js';
-import type { Alert, AlertKind, AlertsOptions } from '../types.js';
-import { codeOf, count, describe, duration, leakSite } from '../words.js';
-import { diagnose } from './diagnosis.js';
-import { ailingNodes, type PoolRecord } from './record.js';
+import { ailingNodes } from '../nodes.js';
+import type { AlertKind, AlertsOptions } from '../types.js';
+import { because, codeOf, count, describe, duration, failureOf, figure, leakSite, summarize } from '../words.js';
+import { type Advice, diagnose } from './diagnosis.js';
 
 export type Thresholds = Required<Omit<AlertsOptions, 'console' | 'onAlert' | 'webhook'>>;
 
@@ -17,29 +18,36 @@ export interface Finding {
   fires: boolean;
   /** How long it must be so before it fires. */
   forMs?: number;
-  explain(): Pick<Alert, 'message' | 'hint' | 'diagnosis'>;
+  /** How bad it is, to tell an alert's worst moment. */
+  size: number;
+  /** It has stopped, and is only still within the window. The present figures no longer explain it. */
+  fading?: boolean;
+  message(lastedMs: number): string;
+  advise(): Advice;
 }
 
-function reachability(record: PoolRecord): Finding[] {
-  const { down, nodes = [] } = record.stats;
-  const cause = record.lastConnectFailure;
-  const because = (trouble: unknown): string => (trouble === undefined ? '' : `: ${describe(trouble)}`);
+function reachability(activity: Activity): Finding[] {
+  const { down, nodes = [] } = activity.stats;
+  const cause = activity.lastConnectFailure;
   const whole: Finding = {
     kind: 'unreachable',
     fires: true,
-    explain: () => ({ message: `unreachable${because(cause)}`, hint: connectHint(cause) }),
+    size: 1,
+    message: () => `unreachable${because(cause)}`,
+    advise: () => ({ hint: connectHint(cause) }),
   };
-  const ailing = ailingNodes(record.stats);
+  const ailing = ailingNodes(activity.stats);
   const parts = ailing.map(({ node }): Finding => {
-    const { cause: trouble, connecting = false } = record.troubleByNode.get(node) ?? {};
+    const { cause: trouble, connecting = false } = activity.troubleByNode.get(node) ?? {};
     return {
       kind: 'nodeSetAside',
       node,
       forMs: WATCH_MS,
       // When no node can be connected to, the alert for the whole service says it all.
       fires: ailing.length < nodes.length || !(down || connecting),
-      explain: () => ({
-        message: `set aside${because(trouble)}`,
+      size: 1,
+      message: () => `set aside${because(trouble, connecting ? describe : summarize)}`,
+      advise: () => ({
         hint: connecting ? connectHint(trouble) : 'Its calls fail or go unanswered: look at its load and its log.',
       }),
     };
@@ -47,86 +55,100 @@ function reachability(record: PoolRecord): Finding[] {
   return down ? [whole, ...parts] : parts;
 }
 
-function failingCalls(record: PoolRecord, { failedCalls, failedCallRatio, windowMs }: Thresholds): Finding | false {
-  const failures = record.inWindow('failures');
-  const calls = Math.max(record.inWindow('calls'), failures);
-  const ratio = failures / calls;
+function adviseOnFailure(activity: Activity): Advice {
+  const error = activity.lastFailure?.error;
+  switch (codeOf(error)) {
+    case 'ACQUIRE_TIMEOUT':
+    case 'QUEUE_FULL':
+      return diagnose(activity);
+    case 'CALL_TIMEOUT':
+      return { hint: 'Answers come late or never: look at the load on the server, then at callTimeoutMs.' };
+    case 'CONNECT_FAILED':
+    case 'CONNECTION_LOST':
+    case 'AUTH_FAILED':
+      return { hint: connectHint(error) };
+    default:
+      return { hint: "Look at what the callers send, and at the server's log." };
+  }
+}
+
+function failingCalls(activity: Activity, window: Counts, limits: Thresholds): Finding | false {
+  const { failedCalls: failed } = window;
+  const calls = Math.max(window.ended, failed);
+  const { method, error } = activity.lastFailure ?? {};
   return (
-    failures > 0 &&
-    ratio >= failedCallRatio / 2 && {
+    failed > 0 &&
+    failed / calls >= limits.failedCallRatio / 2 && {
       kind: 'callsFailing',
       forMs: WATCH_MS,
-      fires: failures >= failedCalls && ratio >= failedCallRatio,
-      explain() {
-        const { method, error } = record.lastFailure ?? {};
-        const code = codeOf(error) ?? 'an error';
-        const message = `${failures} of ${count(calls, 'call')} failed within ${duration(windowMs)}; the last was ${method}, with ${code}: ${describe(error)}`;
-        if (code === 'ACQUIRE_TIMEOUT') return { message, ...diagnose(record) };
-        if (code === 'CALL_TIMEOUT')
-          return {
-            message,
-            hint: 'Answers come late or never: look at the load on the server, then at callTimeoutMs.',
-          };
-        if (code === 'CONNECT_FAILED' || code === 'CONNECTION_LOST') return { message, hint: connectHint(error) };
-        return { message, hint: "Look at what the callers send, and at the server's log." };
-      },
+      fires: failed >= limits.failedCalls && failed / calls >= limits.failedCallRatio,
+      size: failed,
+      fading: activity.lately.failedCalls === 0,
+      message: () =>
+        `${figure(failed)} of ${count(calls, 'call')} failed within ${duration(limits.windowMs)}; the last was ${method}, with ${failureOf(error, summarize)}`,
+      advise: () => adviseOnFailure(activity),
     }
   );
 }
 
-function crowding(
-  record: PoolRecord,
-  { timeouts, queueWaitMs, queueForMs, windowMs }: Thresholds,
-): (Finding | false)[] {
-  const { waiting } = record.stats;
-  const timedOut = record.inWindow('timeouts');
-  const refused = record.inWindow('refused');
-  const clearingMs = (waiting * record.lately('time')) / Math.max(record.lately('calls'), record.lately('borrows'));
-  const explain = (message: string) => () => ({ message, ...diagnose(record) });
-  const within = `within ${duration(windowMs)}`;
+function crowding(activity: Activity, { timeouts, refused }: Counts, limits: Thresholds): (Finding | false)[] {
+  const { waiting } = activity.stats;
+  const { clearingMs, lately } = activity;
+  const advise = (): Advice => diagnose(activity);
+  const within = `within ${duration(limits.windowMs)}`;
   return [
-    timedOut > 0 && {
+    timeouts > 0 && {
       kind: 'timeouts',
       forMs: WATCH_MS,
-      fires: timedOut >= timeouts,
-      explain: explain(`${count(timedOut, 'caller')} timed out ${within}`),
+      fires: timeouts >= limits.timeouts,
+      size: timeouts,
+      fading: lately.timeouts === 0 || waiting === 0,
+      message: () => `${count(timeouts, 'caller')} timed out ${within}`,
+      advise,
     },
     refused > 0 && {
       kind: 'queueFull',
       forMs: WATCH_MS,
       fires: true,
-      explain: explain(`the queue is full: ${count(refused, 'caller')} refused ${within}`),
+      size: refused,
+      fading: lately.refused === 0,
+      message: () => `${count(refused, 'caller')} refused by a full queue ${within}`,
+      advise,
     },
-    clearingMs > queueWaitMs / 2 && {
+    clearingMs > limits.queueWaitMs / 2 && {
       kind: 'longQueue',
-      fires: clearingMs >= queueWaitMs,
-      forMs: queueForMs,
-      explain: explain(`the queue has been long for ${duration(queueForMs)}, with ${waiting} waiting now`),
+      forMs: limits.queueForMs,
+      fires: clearingMs >= limits.queueWaitMs,
+      size: waiting,
+      message: (lastedMs) => `the queue has been long for ${duration(lastedMs)}, with ${figure(waiting)} waiting`,
+      advise,
     },
   ];
 }
 
-function deaths(record: PoolRecord, { deadConnections, windowMs }: Thresholds): Finding | false {
-  const dead = record.inWindow('deaths');
+function deaths({ lastDeath }: Activity, { deaths: dead }: Counts, limits: Thresholds): Finding | false {
   return (
     dead > 0 && {
       kind: 'deadConnections',
-      fires: dead >= deadConnections,
-      explain: () => ({
-        message: `${count(dead, 'connection')} died within ${duration(windowMs)}${record.lastDeath ? `; the last: ${describe(record.lastDeath)}` : ''}`,
+      fires: dead >= limits.deadConnections,
+      size: dead,
+      message: () =>
+        `${count(dead, 'connection')} died within ${duration(limits.windowMs)}${lastDeath ? `; the last${because(lastDeath, summarize)}` : ''}`,
+      advise: () => ({
         hint: 'Look for a server that restarts, or a firewall or server that drops idle connections sooner than idleTimeoutMs.',
       }),
     }
   );
 }
 
-function leaks({ stats: { overdue }, lastLeak }: PoolRecord): Finding | false {
+function leaks({ stats: { overdue }, lastLeak, excused }: Activity): Finding | false {
   return (
     overdue > 0 && {
       kind: 'leak',
-      fires: true,
-      explain: () => ({
-        message: `${count(overdue, 'lease')} held past leakAfterMs${leakSite(lastLeak?.stack)}`,
+      fires: !excused,
+      size: overdue,
+      message: () => `${count(overdue, 'lease')} held past leakAfterMs${leakSite(lastLeak?.stack)}`,
+      advise: () => ({
         hint: `Look for an acquire() with no release()${lastLeak?.stack ? '' : '; captureStacks: true shows where it was taken'}.`,
         diagnosis: 'leasesLeaked',
       }),
@@ -134,10 +156,13 @@ function leaks({ stats: { overdue }, lastLeak }: PoolRecord): Finding | false {
   );
 }
 
-/** Everything that is wrong with a pool now. */
-export function examine(record: PoolRecord, limits: Thresholds): Finding[] {
-  const symptoms = record.stats.down
+/** Everything that is wrong with a service now. */
+export function examine(activity: Activity, limits: Thresholds): Finding[] {
+  const { down, closed } = activity.stats;
+  if (closed) return [];
+  const window = activity.within(limits.windowMs);
+  const symptoms = down
     ? []
-    : [failingCalls(record, limits), ...crowding(record, limits), deaths(record, limits)];
-  return [...reachability(record), ...symptoms, leaks(record)].filter((finding) => finding !== false);
+    : [failingCalls(activity, window, limits), ...crowding(activity, window, limits), deaths(activity, window, limits)];
+  return [...reachability(activity), ...symptoms, leaks(activity)].filter((finding) => finding !== false);
 }

@@ -1,8 +1,8 @@
 import { request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Alert } from '../types.js';
-import { codeOf, log, oneLine } from '../words.js';
+import type { Alert, Logger } from '../types.js';
+import { codeOf, oneLine } from '../words.js';
 
 const MOST_QUEUED = 1000;
 const TIMEOUT_MS = 5000;
@@ -20,12 +20,14 @@ interface Failure {
 /** Posts alerts in order, in the background. The URL is a secret, so failures are told by their code alone. */
 export class Webhook {
   readonly #url: URL;
+  readonly #log: Logger;
   readonly #queue: string[] = [];
   readonly #stop = new AbortController();
   #working: Promise<void> | undefined;
   #failing = false;
 
-  constructor(url: string) {
+  constructor(url: string, log: Logger) {
+    this.#log = log;
     this.#url = new URL(url);
   }
 
@@ -60,7 +62,8 @@ export class Webhook {
   }
 
   #complain(why: string): void {
-    if (!this.#failing) log(`alerts: an alert did not reach the webhook (${why}); not said again until one does`);
+    const message = `alerts: an alert did not reach the webhook (${why}); not said again until one does`;
+    if (!this.#failing) this.#log.warn({ event: 'monitorFailed', monitor: 'alerts' }, message);
     this.#failing = true;
   }
 

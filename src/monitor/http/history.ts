@@ -1,62 +1,69 @@
 import { Histogram } from '../metrics/histogram.js';
-import type { MonitoredStats } from '../types.js';
-
-/** Five minutes, at one a second. */
-const POINTS = 300;
-/** Active, idle, waiting, the limit, and three percentiles of the wait. */
-const FIELDS = 7;
-const PERCENTILES = [0.5, 0.95, 0.99];
+import { FIELDS, type Field, MOST_POINTS, type Point } from './report.js';
 
 const scratch = new Histogram();
-
-/** The recent past of one service or node, in a ring of fixed size. Points are numbered by the second that they were taken in. */
-export class Series {
-  /** The number of its first point. */
-  readonly #first: number;
-  readonly #values = new Float32Array(POINTS * FIELDS);
-  #next: number;
-  readonly #waitsBefore: Histogram;
-
-  constructor(first: number, waits: Histogram) {
-    this.#first = this.#next = first;
-    this.#waitsBefore = new Histogram().add(waits);
-  }
-
-  /** `waits` are all there have ever been, and are left out if nobody has borrowed since the last point. */
-  add({ active, idle, waiting, limit }: MonitoredStats, waits: Histogram | undefined): void {
-    const since = waits && scratch.clear().add(waits).add(this.#waitsBefore, -1);
-    if (since) this.#waitsBefore.add(since);
-    const [p50, p95, p99] = PERCENTILES.map((share) => since?.percentile(share) ?? Number.NaN) as [
-      number,
-      number,
-      number,
-    ];
-    this.#values.set([active, idle, waiting, limit, p50, p95, p99], (this.#next++ % POINTS) * FIELDS);
-  }
-
-  /** The points from this number on, each led by its time. */
-  from(wanted: number, clock: Clock): number[][] {
-    const points: number[][] = [];
-    for (let index = Math.max(wanted, this.#first, this.#next - POINTS); index < this.#next; index++) {
-      const at = (index % POINTS) * FIELDS;
-      const values = Array.from(this.#values.subarray(at, at + FIELDS), (value) => Math.round(value * 1000) / 1000);
-      points.push([clock.timeOf(index), ...values]);
-    }
-    return points;
-  }
-}
 
 /** When each point was taken, for all series. */
 export class Clock {
   /** The number of the next point. */
   next = 0;
-  readonly #times = new Float64Array(POINTS);
+  readonly #times = new Float64Array(MOST_POINTS);
 
   tick(): void {
-    this.#times[this.next++ % POINTS] = Date.now();
+    this.#times[this.next++ % MOST_POINTS] = Date.now();
   }
 
   timeOf(index: number): number {
-    return this.#times[index % POINTS] as number;
+    return this.#times[index % MOST_POINTS] as number;
+  }
+}
+
+/** Running totals, of which a point holds the growth. */
+export interface Totals {
+  ended: number;
+  failed: number;
+  waits: Histogram;
+}
+
+/** The recent past of one service or node, in a ring of fixed size. Its first point has the clock's present number. */
+export class Series {
+  readonly #clock: Clock;
+  readonly #first: number;
+  readonly #values = new Float32Array(MOST_POINTS * FIELDS.length);
+  #next: number;
+  #before: Totals | undefined;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#first = this.#next = clock.next - 1;
+  }
+
+  add(levels: Pick<Record<Field, number>, 'state' | 'active' | 'idle' | 'limit' | 'waiting'>, totals: Totals): void {
+    const before = this.#before ?? totals;
+    const seconds = Math.max(this.#clock.timeOf(this.#next) - this.#clock.timeOf(this.#next - 1), 1000) / 1000;
+    const rateOf = (key: 'ended' | 'failed'): number => Math.max(totals[key] - before[key], 0) / seconds || 0;
+    const waits = scratch.clear().add(totals.waits).add(before.waits, -1);
+    const point: Record<Field, number> = {
+      ...levels,
+      served: Math.max(rateOf('ended') - rateOf('failed'), 0),
+      failed: rateOf('failed'),
+      p50: waits.percentile(0.5),
+      p95: waits.percentile(0.95),
+      p99: waits.percentile(0.99),
+    };
+    const values = FIELDS.map((field) => point[field]);
+    this.#values.set(values, (this.#next++ % MOST_POINTS) * FIELDS.length);
+    this.#before = { ...totals, waits: this.#before?.waits.add(waits) ?? new Histogram().add(totals.waits) };
+  }
+
+  /** The points from this number on. */
+  from(wanted: number): Point[] {
+    const points: Point[] = [];
+    for (let index = Math.max(wanted, this.#first, this.#next - MOST_POINTS); index < this.#next; index++) {
+      const at = (index % MOST_POINTS) * FIELDS.length;
+      const values = this.#values.subarray(at, at + FIELDS.length);
+      points.push([this.#clock.timeOf(index), ...Array.from(values, (value) => Math.round(value * 1000) / 1000)]);
+    }
+    return points;
   }
 }

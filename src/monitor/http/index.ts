@@ -1,13 +1,11 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { Registry } from 'prom-client';
+import { type AddressInfo, isIP } from 'node:net';
 import { formatAddress } from '../../base/address.js';
-import { MillpondError, messageOf } from '../../base/errors.js';
-import { prometheusMonitor } from '../metrics/prometheus.js';
-import type { Part, Scene } from '../scene.js';
+import { MillpondError } from '../../base/errors.js';
+import type { BuiltInMonitor, MonitorContext } from '../context.js';
 import type { HttpOptions } from '../types.js';
-import { describe, log } from '../words.js';
+import { codeOf, describe } from '../words.js';
 import { Live } from './live.js';
 import { json, makeHandler, send } from './routes.js';
 
@@ -28,11 +26,13 @@ async function listen(handler: RequestListener, { host, port, allowedHosts }: Re
   try {
     await once(server.listen(port, host), 'listening');
   } catch (cause) {
-    const message = `the http monitor cannot listen on ${formatAddress({ host, port })}: ${messageOf(cause)}`;
-    throw new MillpondError('INVALID_OPTION', message, { cause });
+    // What is not an address may be a secret in the wrong place, and Node's own error repeats it.
+    const where = isIP(host) ? formatAddress({ host, port }) : `its host, port ${port}`;
+    const message = `the http monitor cannot listen on ${where}: ${codeOf(cause)}`;
+    throw new MillpondError('INVALID_OPTION', message);
   }
   onLoopback = LOOPBACK.test((server.address() as AddressInfo).address);
-  return server.on('error', (error) => log(`http: ${describe(error)}`)).unref();
+  return server.unref();
 }
 
 function urlOf(server: Server, basePath: string): string {
@@ -42,17 +42,20 @@ function urlOf(server: Server, basePath: string): string {
 }
 
 /** The live page, `/metrics`, `/health` and `/stats`. */
-export async function httpMonitor(scene: Scene, settings: Required<HttpOptions>): Promise<Part> {
-  const registry = new Registry();
-  prometheusMonitor(scene, { registry });
-  const live = new Live(scene);
-  const handler = makeHandler(scene, live, registry, settings.basePath);
+export async function httpMonitor(context: MonitorContext, settings: Required<HttpOptions>): Promise<BuiltInMonitor> {
+  const live = new Live(context);
+  const handler = makeHandler(context, live, settings.basePath);
   const server = settings.listen ? await listen(handler, settings) : undefined;
+  server?.on('error', (error) =>
+    context.log.error({ event: 'monitorFailed', monitor: 'http' }, `http: ${describe(error)}`),
+  );
   return {
     url: server && urlOf(server, settings.basePath),
     handler,
-    onTick: (stats) => live.sample(stats),
-    onEvent: (event) => live.note(event),
+    onAdd: (service) => live.add(service),
+    onRemove: (service) => live.remove(service),
+    onTick: (stalledMs) => live.tick(stalledMs),
+    onEvent: (event, service) => live.note(event, service),
     async close() {
       if (server === undefined) return;
       const closed = once(server.close(), 'close');

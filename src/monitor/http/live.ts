@@ -1,125 +1,152 @@
 import { randomUUID } from 'node:crypto';
 import type { PoolEvent } from '../../base/events.js';
-import type { Histogram } from '../metrics/histogram.js';
-import type { Timings } from '../metrics/timings.js';
-import type { Scene, Source } from '../scene.js';
-import type { MonitoredStats } from '../types.js';
-import { repeatKey, tell } from '../words.js';
+import type { NodeStats } from '../../cluster/types.js';
+import { endedOf, isFault } from '../activity.js';
+import type { MonitorContext } from '../context.js';
+import { usableLimit } from '../nodes.js';
+import type { MonitoredService, Snapshot } from '../service.js';
+import { type ServiceState, STATES } from '../states.js';
+import { isRoutine } from '../words.js';
+import { EventLog } from './event-log.js';
 import { Clock, Series } from './history.js';
+import { incidentOf, stallOf } from './incidents.js';
+import type { Incident, NodeReport, Report, SeriesReport, ServiceReport } from './report.js';
 
-const MOST_EVENTS = 100;
-/** A repeat within this time is counted on the line that is already there. */
-const FOLD_MS = 10_000;
+/** A page that is further behind than this asks for whole series. */
+const MOST_NEW_POINTS = 5;
+const MOST_STALLS = 20;
 
-/** A service or a node, as the page shows it. */
-interface Panel {
+/** A service or a node. */
+interface Charted {
   readonly id: number;
-  readonly series: Series;
-  stats: MonitoredStats & { setAside?: boolean };
-  /** Calls, or else borrows, in the last second. */
-  rate: number;
+  series?: Series;
+  /** Its failed calls, but for those that were answers. */
+  failedCalls: number;
 }
 
-interface Line {
-  at: number;
-  times: number;
-  event: PoolEvent;
+interface ChartedService extends Charted {
+  state?: ServiceState;
+  nodes: Map<string, Charted>;
 }
 
-function summary({ id, stats, rate }: Panel): object {
-  const { active, idle, waiting, limit, timeouts, failedCalls, down, setAside, created } = stats;
-  const state = down ? 'down' : setAside ? 'aside' : created === 0 ? 'untried' : 'up';
-  return { id, state, active, idle, waiting, limit, timeouts, failedCalls, rate };
-}
+/** A lone node's charts would be the service's own. */
+const listedNodes = ({ nodes = [] }: Snapshot): NodeStats[] => (nodes.length > 1 ? nodes : []);
 
-/** What the live page is sent: the present of everything, and the past of the panels that it has in view. */
+const stateOf = ({ down, setAside }: NodeStats): NodeReport['state'] =>
+  down ? 'down' : setAside ? 'setAside' : 'well';
+
+/** Gathers what the live page is sent. */
 export class Live {
-  readonly #scene: Scene;
-  /** Tells the page that the process is a new one. */
+  readonly #context: MonitorContext;
   readonly #run = randomUUID();
+  readonly #startedAt = Date.now();
   readonly #clock = new Clock();
-  readonly #byId = new Map<number, Panel>();
-  readonly #services: { panel?: Panel; nodes: Map<string, Panel> }[];
-  /** Oldest first. */
-  readonly #lines = new Set<Line>();
-  readonly #lineByKey = new Map<string, Line>();
+  readonly #services = new WeakMap<MonitoredService, ChartedService>();
+  readonly #events = new EventLog();
+  #stalls: Incident[] = [];
   #ids = 0;
 
-  constructor(scene: Scene) {
-    this.#scene = scene;
-    this.#services = scene.sources.map(() => ({ nodes: new Map() }));
-    this.sample(scene.sources.map(({ pool }) => pool.stats()));
+  constructor(context: MonitorContext) {
+    this.#context = context;
+    this.#clock.tick();
+    this.#events.add({ tone: 'plain', text: 'started: nothing earlier is on record' });
   }
 
-  sample(all: readonly MonitoredStats[]): void {
-    const { next } = this.#clock;
+  add(service: MonitoredService): void {
+    const charted = { id: this.#ids++, failedCalls: 0, nodes: new Map() };
+    this.#services.set(service, charted);
+    this.#sample(service, charted);
+    if (this.#clock.next > 1) this.#events.add({ pool: service.name, tone: 'plain', text: 'added by a reload' });
+  }
+
+  remove({ name }: MonitoredService): void {
+    this.#events.add({ pool: name, tone: 'plain', text: 'removed by a reload' });
+  }
+
+  note(event: PoolEvent, service: MonitoredService): void {
+    if (!isRoutine(event)) this.#events.note(event);
+    const charted = this.#services.get(service);
+    if (charted === undefined || !isFault(event)) return;
+    charted.failedCalls++;
+    const node = charted.nodes.get(event.node as string);
+    if (node !== undefined) node.failedCalls++;
+  }
+
+  tick(stalledMs: number): void {
     this.#clock.tick();
-    const seconds = next === 0 ? 1 : Math.max(this.#clock.timeOf(next) - this.#clock.timeOf(next - 1), 1000) / 1000;
-    const update = (known: Panel | undefined, stats: MonitoredStats, waits: () => Histogram): Panel => {
-      const panel = known ?? { id: this.#ids++, series: new Series(next, waits()), stats, rate: 0 };
-      panel.rate = Math.round(((stats.calls ?? stats.borrows) - (panel.stats.calls ?? panel.stats.borrows)) / seconds);
-      panel.series.add(stats, stats.borrows === panel.stats.borrows ? undefined : waits());
-      panel.stats = stats;
-      this.#byId.set(panel.id, panel);
-      return panel;
-    };
-    this.#byId.clear();
-    for (const [index, service] of this.#services.entries()) {
-      const stats = all[index] as MonitoredStats;
-      const timings = this.#scene.timings()[index] as Timings;
-      service.panel = update(service.panel, stats, () => timings.waits);
-      // A lone node's charts would be the service's own.
-      const nodes = stats.nodes?.length === 1 ? [] : (stats.nodes ?? []);
-      service.nodes = new Map(
-        nodes.map((node) => [node.node, update(service.nodes.get(node.node), node, () => timings.waitsAt(node.node))]),
-      );
+    if (stalledMs > 0) this.#stalls = [...this.#stalls, stallOf(stalledMs)].slice(-MOST_STALLS);
+    for (const service of this.#context.services) {
+      const charted = this.#services.get(service);
+      if (charted !== undefined) this.#sample(service, charted);
     }
   }
 
-  note(event: PoolEvent): void {
-    if (event.type === 'created' || (event.type === 'destroyed' && event.cause === undefined)) return;
-    const key = repeatKey(event);
-    const at = Date.now();
-    const before = this.#lineByKey.get(key);
-    const repeats = before !== undefined && at - before.at < FOLD_MS;
-    if (repeats) this.#lines.delete(before);
-    const line = { at, times: repeats ? before.times + 1 : 1, event };
-    this.#lineByKey.set(key, line);
-    if (this.#lines.add(line).size <= MOST_EVENTS) return;
-    const [oldest] = this.#lines as Iterable<Line> as [Line];
-    this.#lines.delete(oldest);
-    if (this.#lineByKey.get(repeatKey(oldest.event)) === oldest) this.#lineByKey.delete(repeatKey(oldest.event));
-  }
-
-  /** `wanted` is a list of `panel:point`, each asking for a panel's history from that point on. */
-  report(wanted: string): object {
-    const pairs = new Map(wanted.split(',').map((pair) => pair.split(':').map(Number) as [number, number]));
-    const history = [...pairs].flatMap(([id, from]) => {
-      const points = Number.isInteger(from) ? this.#byId.get(id)?.series.from(from, this.#clock) : undefined;
-      return points ? [{ id, points }] : [];
+  /** Every series gives its points from the number `from` on, and those in `whole` all that they have. */
+  report(from: number, whole: ReadonlySet<number>): Report {
+    const { next } = this.#clock;
+    const first = Math.min(Math.max(from, next - MOST_NEW_POINTS), next - 1);
+    const seriesOf = (name: string, { id, series }: Charted): SeriesReport => ({
+      id,
+      name,
+      points: series?.from(whole.has(id) ? 0 : first) ?? [],
+      whole: whole.has(id),
     });
-    const services = this.#services.map(({ panel, nodes }, index) => {
-      const { name, lazy } = this.#scene.sources[index] as Source;
+    const services = this.#context.services.flatMap((service): ServiceReport | [] => {
+      const charted = this.#services.get(service);
+      if (charted === undefined) return [];
+      const snapshot = service.snapshot();
       return {
-        ...summary(panel as Panel),
-        name,
-        lazy,
-        address: panel?.stats.nodes?.length === 1 ? panel.stats.nodes[0]?.node : undefined,
-        nodes: [...nodes].map(([address, node]) => ({ ...summary(node), name: address })),
+        ...seriesOf(service.name, charted),
+        state: snapshot.state,
+        reason: snapshot.reason,
+        lazy: service.lazy,
+        unit: snapshot.calls === undefined ? 'borrow' : 'call',
+        address: snapshot.nodes?.length === 1 ? snapshot.nodes[0]?.node : undefined,
+        nodes: listedNodes(snapshot).flatMap((stats) => {
+          const node = charted.nodes.get(stats.node);
+          return node ? { ...seriesOf(stats.node, node), state: stateOf(stats) } : [];
+        }),
       };
     });
-    const events = [...this.#lines].reverse().map(({ at, times, event }) => {
-      const { pool, node, type } = event;
-      return { at, times, pool, node, type, text: tell(event) };
-    });
+    const alerts = [...this.#context.alerts(), ...this.#context.resolvedAlerts()];
     return {
       run: this.#run,
+      startedAt: this.#startedAt,
       time: Date.now(),
-      next: this.#clock.next,
+      next,
       services,
-      history,
-      alerts: this.#scene.alerts(),
-      events,
+      incidents: [...alerts.map(incidentOf), ...this.#stalls],
+      events: this.#events.lines(),
     };
+  }
+
+  #sample(service: MonitoredService, charted: ChartedService): void {
+    const snapshot = service.snapshot(service.activity.stats);
+    const { state, timeouts, refused, borrows, calls } = snapshot;
+    const timings = service.timings();
+    if (state !== (charted.state ?? state)) this.#events.noteStatus(service.name, snapshot);
+    charted.state = state;
+
+    const failed = calls === undefined ? timeouts + refused : charted.failedCalls;
+    (charted.series ??= new Series(this.#clock)).add(
+      { ...snapshot, state: STATES.indexOf(state), limit: usableLimit(snapshot) },
+      {
+        ended: calls === undefined ? borrows + failed : endedOf(snapshot),
+        failed,
+        waits: timings.waits.add(timings.vainWaits),
+      },
+    );
+
+    const before = charted.nodes;
+    charted.nodes = new Map();
+    for (const stats of listedNodes(snapshot)) {
+      const node = before.get(stats.node) ?? { id: this.#ids++, failedCalls: 0 };
+      const own = timings.at(stats.node);
+      charted.nodes.set(stats.node, node);
+      (node.series ??= new Series(this.#clock)).add(
+        { ...stats, state: STATES.indexOf(stats.down ? 'down' : stats.setAside ? 'degraded' : 'well') },
+        { ended: calls === undefined ? stats.borrows : own.calls, failed: node.failedCalls, waits: own.waits },
+      );
+    }
   }
 }

@@ -1,11 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { unescape } from 'node:querystring';
-import type { Registry } from 'prom-client';
-import { serviceHealth } from '../health.js';
-import type { Scene } from '../scene.js';
+import { guarded } from '../../base/events.js';
+import type { MonitorContext } from '../context.js';
+import { CONTENT_TYPE, exposition } from '../metrics/exposition.js';
 import type { Monitoring } from '../types.js';
 import { describe, foldName } from '../words.js';
-import type { buildPage } from './document.js';
 import type { Live } from './live.js';
 
 export interface Reply {
@@ -34,14 +33,12 @@ export function send(response: ServerResponse, { status, type, body, headers }: 
 }
 
 /** Answers the HTTP monitor's paths under `basePath`. */
-export function makeHandler(scene: Scene, live: Live, registry: Registry, basePath: string): Monitoring['handler'] {
+export function makeHandler(context: MonitorContext, live: Live, basePath: string): Monitoring['handler'] {
   const prefix = basePath.replace(/\/+$/, '');
-  let page: ReturnType<typeof buildPage> | undefined;
 
   const routes: Record<string, Route> = {
     '': async () => {
-      // Loaded late, since it finds its files by `import.meta`, which Jest's CommonJS mode cannot parse.
-      const { html, policy } = await (page ??= import('./document.js').then((module) => module.buildPage()));
+      const { html, policy } = await import('virtual:live-page');
       return {
         status: 200,
         type: 'text/html; charset=utf-8',
@@ -49,26 +46,30 @@ export function makeHandler(scene: Scene, live: Live, registry: Registry, basePa
         headers: { 'content-security-policy': policy },
       };
     },
-    '/live': (query) => json(200, live.report(query.get('history') ?? '')),
+    '/live': (query) => {
+      const whole = new Set(query.get('whole')?.match(/\d+/g)?.map(Number));
+      return json(200, live.report(Math.trunc(Number(query.get('from'))) || 0, whole));
+    },
     '/stats': () =>
       json(
         200,
-        scene.sources.map(({ pool }) => pool.stats()),
+        context.services.map((service) => service.snapshot()),
       ),
-    '/metrics': async () => ({ status: 200, type: registry.contentType, body: await registry.metrics() }),
+    '/metrics': () => ({ status: 200, type: CONTENT_TYPE, body: exposition(context.services) }),
     '/health': () => {
-      const health = scene.health();
+      const health = context.health();
       return json(health.healthy ? 200 : 503, health);
     },
   };
 
   function healthOfOne(name: string): Reply {
-    const { sources, phase } = scene;
-    const source =
-      sources.find((known) => known.name === name) ?? sources.find((known) => foldName(known.name) === foldName(name));
-    if (source === undefined)
-      return json(404, { error: 'no such service', services: sources.map((known) => known.name) });
-    const service = serviceHealth(source, phase);
+    const { services } = context;
+    const found =
+      services.find((known) => known.name === name) ??
+      services.find((known) => foldName(known.name) === foldName(name));
+    if (found === undefined)
+      return json(404, { error: 'no such service', services: services.map((known) => known.name) });
+    const service = found.health();
     return json(service.healthy ? 200 : 503, service);
   }
 
@@ -88,8 +89,8 @@ export function makeHandler(scene: Scene, live: Live, registry: Registry, basePa
     const [path = '', query = ''] = (request.url ?? '').split('?', 2);
     const route = find(path);
     if (route === undefined) return next ? next() : send(response, json(404, { error: 'not found' }));
-    void answer(request, route, query)
-      .catch((error) => json(500, { error: describe(error) }))
-      .then((reply) => send(response, reply));
+    const reply = answer(request, route, query).catch((error) => json(500, { error: describe(error) }));
+    // In a user's server, other code may have ended the response meanwhile.
+    void guarded(async () => send(response, await reply));
   };
 }

@@ -1,11 +1,14 @@
 import type { NodeStats } from '../../cluster/types.js';
-import type { MonitoredStats } from '../types.js';
+import { usableLimit } from '../nodes.js';
+import type { Snapshot } from '../service.js';
+import { STATES } from '../states.js';
+import type { MonitoredStats, ServiceState } from '../types.js';
 
-/** A value, with the node and the state of connection that it is for. */
+/** A value, with the node and the state, of a connection or the service, that it is for. */
 export interface Reading {
   value: number;
   node?: string;
-  state?: 'idle' | 'active' | undefined;
+  state?: 'idle' | 'active' | ServiceState;
 }
 
 /** A metric that is read from `stats()` when it is collected, and so costs calls nothing. */
@@ -13,10 +16,10 @@ export interface Figure {
   prometheus: string;
   otel: string;
   unit: string;
-  /** An amount can be summed over pools; a total also never goes down. */
-  kind: 'flag' | 'amount' | 'total';
+  /** A flag is 0 or 1, and 1 is well in a `goodFlag`. An amount can be summed; a total also never goes down. */
+  kind: 'goodFlag' | 'flag' | 'amount' | 'total';
   help: string;
-  read: (stats: MonitoredStats) => Reading[];
+  read: (snapshot: Snapshot) => Reading[];
 }
 
 type Read = Figure['read'];
@@ -26,27 +29,31 @@ const field =
   (stats) =>
     stats[key] === undefined ? [] : [{ value: Number(stats[key]) }];
 
-const byState: Read = ({ idle, active }) => [
+const byState = ({ idle, active }: MonitoredStats): Reading[] => [
   { value: idle, state: 'idle' },
   { value: active, state: 'active' },
 ];
 
-const isUp: Read = ({ down }) => [{ value: Number(!down) }];
+const isUp = ({ down }: MonitoredStats): Reading[] => [{ value: Number(!down) }];
+
+const inState: Read = (snapshot) => STATES.map((state) => ({ value: Number(snapshot.state === state), state }));
 
 const perNode =
   (read: (stats: NodeStats) => Reading[]): Read =>
   ({ nodes = [] }) =>
-    nodes.flatMap((stats) => read(stats).map(({ value, state }) => ({ value, state, node: stats.node })));
+    nodes.flatMap((stats) => read(stats).map((reading) => ({ node: stats.node, ...reading })));
 
 const DB = 'db.client.connection';
 
+// Flags have no unit: an exporter would turn the unit 1 into the suffix _ratio.
 // biome-ignore format: one metric a line
 const ROWS: [string, string, string, Figure['kind'], Read, string][] = [
-  ['up', 'millpond.up', '1', 'flag', isUp, '0 while all of its nodes are down'],
+  ['up', 'millpond.up', '', 'goodFlag', isUp, '0 while all of its nodes are down'],
+  ['state', 'millpond.state', '', 'flag', inState, '1 for the state that the service is in'],
   ['size', 'millpond.connection.size', '{connection}', 'amount', field('size'), 'Open connections'],
   ['connections', `${DB}.count`, '{connection}', 'amount', byState, 'Open connections, by state'],
   ['max_connections', `${DB}.max`, '{connection}', 'amount', field('max'), 'Most connections allowed'],
-  ['limit_connections', 'millpond.connection.limit', '{connection}', 'amount', field('limit'), 'Connections that may be in use: max, or what autoSize found'],
+  ['limit_connections', 'millpond.connection.limit', '{connection}', 'amount', (stats) => [{ value: usableLimit(stats) }], 'Connections that may be in use: max, or what autoSize found, over the nodes that take callers'],
   ['min_idle_connections', `${DB}.idle.min`, '{connection}', 'amount', field('minIdle'), 'Spare connections opened ahead'],
   ['max_idle_connections', `${DB}.idle.max`, '{connection}', 'amount', field('maxIdle'), 'Most idle connections allowed'],
   ['leases', 'millpond.lease.count', '{lease}', 'amount', field('leases'), 'Leases held'],
@@ -59,8 +66,8 @@ const ROWS: [string, string, string, Figure['kind'], Read, string][] = [
   ['invalid_total', 'millpond.connection.invalid', '{connection}', 'total', field('invalid'), 'Connections that failed validation or died'],
   ['connect_failures_total', 'millpond.connect.failures', '{failure}', 'total', field('connectFailures'), 'Connects that failed'],
   ['leaks_total', 'millpond.lease.leaks', '{lease}', 'total', field('leaks'), 'Leases held past leakAfterMs'],
-  ['node_up', 'millpond.node.up', '1', 'flag', perNode(isUp), '0 while the node cannot be connected to'],
-  ['node_set_aside', 'millpond.node.set_aside', '1', 'flag', perNode(({ setAside }) => [{ value: Number(setAside) }]), '1 while the node gets no callers'],
+  ['node_up', 'millpond.node.up', '', 'goodFlag', perNode(isUp), '0 while the node cannot be connected to'],
+  ['node_set_aside', 'millpond.node.set_aside', '', 'flag', perNode(({ setAside }) => [{ value: Number(setAside) }]), '1 while the node gets no callers'],
   ['node_connections', 'millpond.node.connection.count', '{connection}', 'amount', perNode(byState), 'Open connections to the node, by state'],
 ];
 
@@ -72,6 +79,12 @@ export const FIGURES: readonly Figure[] = ROWS.map(([name, otel, unit, kind, rea
   read,
   help,
 }));
+
+/** OpenTelemetry has these as attributes of a call's duration. */
+export const NODE_CALLS = {
+  all: { prometheus: 'millpond_node_calls_total', help: 'Calls that ended at the node' },
+  failed: { prometheus: 'millpond_node_failed_calls_total', help: 'Calls that failed at the node, by code' },
+} as const;
 
 export const DURATIONS = {
   wait: {

@@ -59,7 +59,9 @@ export class Histogram {
 
   /** Estimated within its bucket, as Prometheus does. NaN if nothing was recorded. */
   percentile(share: number): number {
-    let rank = share * (this.cumulative().at(-1) as number);
+    let rank = 0;
+    for (let bucket = 0; bucket < SUM; bucket++) rank += this.#cells[bucket] as number;
+    rank *= share;
     for (let bucket = 0; rank > 0 && bucket < SUM; bucket++) {
       const amount = this.#cells[bucket] as number;
       const [low, high] = [LIMITS[bucket - 1] ?? 0, LIMITS[bucket] as number];

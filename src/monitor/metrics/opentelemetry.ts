@@ -1,4 +1,5 @@
 import {
+  type Attributes,
   type BatchObservableCallback,
   createNoopMeter,
   type Meter,
@@ -10,16 +11,16 @@ import {
   type TracerProvider,
   trace,
 } from '@opentelemetry/api';
-import type { Part, Scene, Source } from '../scene.js';
+import type { BuiltInMonitor, MonitorContext } from '../context.js';
+import type { MonitoredService } from '../service.js';
 import { ByCall } from './by-call.js';
-import { DURATIONS, FIGURES, type Figure } from './figures.js';
+import { DURATIONS, FIGURES, type Figure, type Reading } from './figures.js';
 import { BOUNDS_MS } from './histogram.js';
 import { Recorder } from './recorder.js';
 import { traceCalls } from './spans.js';
 
 const SCOPE = 'millpond';
 const POOL = 'db.client.connection.pool.name';
-const STATES = { idle: 'idle', active: 'used' };
 
 interface Settings {
   metrics: boolean;
@@ -30,26 +31,30 @@ interface Settings {
 
 function observable(meter: Meter, { otel, kind, unit, help }: Figure): Observable {
   const options = { unit, description: help };
-  if (kind === 'flag') return meter.createObservableGauge(otel, options);
+  if (kind === 'flag' || kind === 'goodFlag') return meter.createObservableGauge(otel, options);
   return kind === 'total'
     ? meter.createObservableCounter(otel, options)
     : meter.createObservableUpDownCounter(otel, options);
 }
 
-function observeFigures(meter: Meter, sources: readonly Source[], onCollect: () => void): () => void {
+function attributesOf(pool: string, { node, state }: Reading): Attributes {
+  const attributes: Attributes = { [POOL]: pool };
+  if (node !== undefined) attributes['millpond.node'] = node;
+  if (state === 'idle' || state === 'active')
+    attributes['db.client.connection.state'] = state === 'idle' ? 'idle' : 'used';
+  else if (state !== undefined) attributes['millpond.service.state'] = state;
+  return attributes;
+}
+
+function observeFigures(meter: Meter, context: MonitorContext, onCollect: () => void): () => void {
   const instruments = FIGURES.map((figure) => observable(meter, figure));
   const observe: BatchObservableCallback = (result) => {
     onCollect();
-    for (const { name, pool } of sources) {
-      const stats = pool.stats();
+    for (const service of context.services) {
+      const snapshot = service.snapshot();
       for (const [index, figure] of FIGURES.entries()) {
-        for (const { value, node, state } of figure.read(stats)) {
-          result.observe(instruments[index] as Observable, value, {
-            [POOL]: name,
-            ...(node && { 'millpond.node': node }),
-            ...(state && { 'db.client.connection.state': STATES[state] }),
-          });
-        }
+        for (const reading of figure.read(snapshot))
+          result.observe(instruments[index] as Observable, reading.value, attributesOf(service.name, reading));
       }
     }
   };
@@ -57,7 +62,8 @@ function observeFigures(meter: Meter, sources: readonly Source[], onCollect: () 
   return () => meter.removeBatchObservableCallback(observe, instruments);
 }
 
-function recordDurations(meter: Meter, sources: readonly Source[], recorders: Recorder[]): (() => void)[] {
+/** Makes the histograms, and returns the function that feeds them from a service. */
+function recordDurations(meter: Meter, recorders: Recorder[]): (service: MonitoredService) => void {
   const advice = { explicitBucketBoundaries: BOUNDS_MS.map((ms) => ms / 1000) };
   const histogram = ({ otel, help }: { otel: string; help: string }): Recorder => {
     const recorder = new Recorder(meter.createHistogram(otel, { unit: 's', description: help, advice }));
@@ -68,20 +74,20 @@ function recordDurations(meter: Meter, sources: readonly Source[], recorders: Re
   const uses = histogram(DURATIONS.use);
   const connects = histogram(DURATIONS.connect);
   const calls = histogram(DURATIONS.call);
-  return sources.map(({ name, pool }) => {
-    const own = { [POOL]: name };
+  return (service) => {
+    const own = { [POOL]: service.name };
     const byCall = new ByCall((method, code) => ({
       ...own,
       'millpond.method': method,
       ...(code && { 'error.type': code }),
     }));
-    return pool.measure({
+    service.measure({
       wait: (ms) => waits.record(ms, own),
       use: (ms) => uses.record(ms, own),
       connect: (ms) => connects.record(ms, own),
       call: (ms, method, code) => calls.record(ms, byCall.get(method, code)),
     });
-  });
+  };
 }
 
 /** The global tracer, once an SDK stands behind it. */
@@ -90,7 +96,10 @@ function globalTracer(): Tracer | undefined {
 }
 
 /** Metrics and spans through OpenTelemetry's API. Calls pay nothing until an SDK is registered, which is looked for each second. */
-export function openTelemetryMonitor({ sources }: Scene, settings: Settings): Part {
+export function openTelemetryMonitor(context: MonitorContext, settings: Settings): BuiltInMonitor {
+  const services = new Set<MonitoredService>();
+  const names = new Set<string>();
+  let measure: ((service: MonitoredService) => void) | undefined;
   const undo: (() => void)[] = [];
   const recorders: Recorder[] = [];
   // The SDK runs our callback before it reads the histograms, so a reader misses nothing.
@@ -101,17 +110,28 @@ export function openTelemetryMonitor({ sources }: Scene, settings: Settings): Pa
     const meter = wantsMeter ? (settings.meterProvider ?? metrics).getMeter(SCOPE) : undefined;
     if (meter !== undefined && meter !== createNoopMeter()) {
       wantsMeter = false;
-      undo.push(observeFigures(meter, sources, flush), ...recordDurations(meter, sources, recorders));
+      undo.push(observeFigures(meter, context, flush));
+      measure = recordDurations(meter, recorders);
+      services.forEach(measure);
     }
     const tracer = wantsTracer ? (settings.tracerProvider?.getTracer(SCOPE) ?? globalTracer()) : undefined;
     if (tracer !== undefined) {
       wantsTracer = false;
-      undo.push(traceCalls(tracer, new Set(sources.map(({ name }) => name))));
+      undo.push(traceCalls(tracer, names));
     }
   }
 
   bind();
   return {
+    onAdd(service) {
+      services.add(service);
+      names.add(service.name);
+      measure?.(service);
+    },
+    onRemove(service) {
+      services.delete(service);
+      names.delete(service.name);
+    },
     onTick() {
       bind();
       flush();

@@ -1,134 +1,95 @@
 import { type Metric, type Registry, register } from 'prom-client';
 import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
-import type { Part, Scene } from '../scene.js';
-import type { Monitored, MonitoredStats } from '../types.js';
-import { DURATIONS, FIGURES, type Reading } from './figures.js';
-import { BOUNDS_MS, type Histogram } from './histogram.js';
-import type { Timings } from './timings.js';
+import type { BuiltInMonitor, MonitorContext } from '../context.js';
+import type { MonitoredService } from '../service.js';
+import { FAMILIES, type Family, type Sample, samplesOf } from './exposition.js';
 
-type Labels = Record<string, string | number>;
-
-/** The form that prom-client's own histogram prints from: `sharedLabels` are escaped once for all its lines. */
-interface Sample {
-  metricName?: string;
-  labels?: Labels;
-  sharedLabels: Labels;
-  value: number;
-}
-
-const BUCKET_LABELS = [...BOUNDS_MS.map((ms) => ms / 1000), '+Inf'].map((le) => ({ le }));
-
-function samplesOf(name: string, sharedLabels: Labels, histogram: Histogram): Sample[] {
-  const totals = histogram.cumulative();
-  const metricName = `${name}_bucket`;
-  return [
-    ...BUCKET_LABELS.map((labels, bucket) => ({ metricName, labels, sharedLabels, value: totals[bucket] as number })),
-    { metricName: `${name}_sum`, sharedLabels, value: histogram.sumMs / 1000 },
-    { metricName: `${name}_count`, sharedLabels, value: totals.at(-1) as number },
-  ];
-}
-
-function labelsOf(pool: string, { node, state }: Reading): Labels {
-  const labels: Labels = { pool };
-  if (node !== undefined) labels.node = node;
-  if (state !== undefined) labels.state = state;
-  return labels;
-}
-
-/** A sample as the registry's JSON has it. */
-function merged({ metricName, labels, sharedLabels, value }: Sample): object {
-  return { metricName, labels: { ...sharedLabels, ...labels }, value };
-}
+/** Gives one pool's samples by metric. */
+type Reader = () => Map<string, Sample[]>;
 
 /**
- * Our metrics in one registry, for any number of pools. They are collectors that read the pools
- * at each scrape: prom-client's own histogram would hash its labels on every call.
+ * The pools that a registry shows, by name. They hang on its metrics under a global symbol,
+ * where a second loaded copy of millpond finds them and adds its own.
  */
-class Exhibit {
-  readonly pools = new Map<string, { pool: Monitored; timings: Timings }>();
-  readonly #names: string[] = [];
-  readonly #registry: Registry;
-  #stats: MonitoredStats[] | undefined;
+const READERS = Symbol.for('millpond.prometheus.readers');
 
-  constructor(registry: Registry) {
-    this.#registry = registry;
-  }
+type Collector = Metric & { [READERS]?: Map<string, Reader> };
 
-  register(): void {
-    for (const { prometheus, kind, help, read } of FIGURES) {
-      this.#collect(prometheus, kind === 'total' ? 'counter' : 'gauge', help, () =>
-        this.#currentStats().flatMap((stats) =>
-          read(stats).map((reading) => ({ sharedLabels: labelsOf(stats.name, reading), value: reading.value })),
-        ),
-      );
-    }
-    this.#collectDurations(DURATIONS.wait, ({ waits }) => [[{}, waits]]);
-    this.#collectDurations(DURATIONS.use, ({ uses }) => [[{}, uses]]);
-    this.#collectDurations(DURATIONS.connect, ({ connects }) => [[{}, connects]]);
-    this.#collectDurations(DURATIONS.call, ({ calls }) =>
-      calls.values.map(({ method, errorCode = 'OK', durations }) => [{ method, code: errorCode }, durations]),
-    );
-  }
+/** The services behind the readers that this copy has made. */
+const owners = new WeakMap<Reader, MonitoredService>();
 
-  unregister(): void {
-    for (const name of this.#names.splice(0)) this.#registry.removeSingleMetric(name);
-  }
-
-  /** Read once for all the metrics of one scrape. */
-  #currentStats(): MonitoredStats[] {
-    if (this.#stats === undefined) queueMicrotask(() => (this.#stats = undefined));
-    return (this.#stats ??= [...this.pools.values()].map(({ pool }) => pool.stats()));
-  }
-
-  #collectDurations(
-    { prometheus: name, help }: { prometheus: string; help: string },
-    read: (timings: Timings) => [Labels, Histogram][],
-  ): void {
-    this.#collect(name, 'histogram', help, () =>
-      [...this.pools].flatMap(([pool, { timings }]) =>
-        read(timings).flatMap(([labels, histogram]) => samplesOf(name, { pool, ...labels }, histogram)),
-      ),
-    );
-  }
-
-  #collect(name: string, type: string, help: string, read: () => Sample[]): void {
-    const metric = {
-      name,
-      type,
-      help,
-      aggregator: 'sum',
-      reset: () => {},
-      // A registry that speaks OpenMetrics renames counters in place.
-      get: async () => ({ name: metric.name, type, help, aggregator: 'sum', values: read().map(merged) }),
-      getForPromString: async () => ({ name: metric.name, type, help, values: read() }),
-    };
-    this.#registry.registerMetric(metric as unknown as Metric);
-    this.#names.push(name);
-  }
+function readerOf(service: MonitoredService): Reader {
+  let samples: Map<string, Sample[]> | undefined;
+  const reader: Reader = () => {
+    // One reading serves all the metrics of a scrape.
+    if (samples === undefined) void Promise.resolve().then(() => (samples = undefined));
+    return (samples ??= samplesOf(service));
+  };
+  owners.set(reader, service);
+  return reader;
 }
 
-const exhibits = new WeakMap<Registry, Exhibit>();
+function collectorOf({ name, type, help, aggregator }: Family, readers: Map<string, Reader>): object {
+  const read = (): Sample[] => [...readers.values()].flatMap((reader) => reader().get(name) ?? []);
+  const flatten = ({ metricName, labels, sharedLabels, value }: Sample): object => ({
+    metricName,
+    labels: { ...sharedLabels, ...labels },
+    value,
+  });
+  const collector = {
+    [READERS]: readers,
+    name,
+    type,
+    help,
+    aggregator,
+    reset: () => {},
+    // A registry that speaks OpenMetrics renames counters in place.
+    get: async () => ({ name: collector.name, type, help, aggregator, values: read().map(flatten) }),
+    getForPromString: async () => ({ name: collector.name, type, help, values: read() }),
+  };
+  return collector;
+}
 
-/** Shows the pools in a prom-client registry. */
-export function prometheusMonitor(scene: Scene, { registry = register }: { registry?: Registry }): Part {
-  const exhibit = exhibits.get(registry) ?? new Exhibit(registry);
-  exhibits.set(registry, exhibit);
-  const { pools } = exhibit;
-  const taken = scene.sources.find(({ name }) => pools.has(name));
-  if (taken)
-    throw new MillpondError('INVALID_OPTION', `prometheus: the registry already has a pool named ${quote(taken.name)}`);
-  if (pools.size === 0) {
-    exhibit.unregister();
-    exhibit.register();
+/** Shows the services in a prom-client registry. */
+export function prometheusMonitor(
+  context: MonitorContext,
+  { registry = register }: { registry?: Registry },
+): BuiltInMonitor {
+  const registered = (name: string): Collector | undefined => registry.getSingleMetric(name);
+  const readers = registered('millpond_up')?.[READERS] ?? new Map<string, Reader>();
+  const own = new Map<MonitoredService, Reader>();
+
+  // A pool that has closed, or that another copy left behind, gives way to its successor.
+  function refuseIfTaken({ name }: MonitoredService): void {
+    const reader = readers.get(name);
+    const owner = reader && owners.get(reader);
+    if (owner === undefined || owner.snapshot().state === 'closed') return;
+    throw new MillpondError('INVALID_OPTION', `prometheus: the registry already has a pool named ${quote(name)}`);
   }
-  const timings = scene.timings();
-  for (const [index, { name, pool }] of scene.sources.entries())
-    pools.set(name, { pool, timings: timings[index] as Timings });
+
+  function remove(service: MonitoredService): void {
+    if (readers.get(service.name) === own.get(service)) readers.delete(service.name);
+    own.delete(service);
+  }
+
+  context.services.forEach(refuseIfTaken);
+  for (const family of FAMILIES) {
+    if (registered(family.name)?.[READERS] !== readers) registry.registerMetric(collectorOf(family, readers) as Metric);
+  }
   return {
+    onAdd(service) {
+      refuseIfTaken(service);
+      service.timings();
+      const reader = readerOf(service);
+      own.set(service, reader);
+      readers.set(service.name, reader);
+    },
+    onRemove: remove,
     close() {
-      for (const { name } of scene.sources) pools.delete(name);
-      if (pools.size === 0) exhibit.unregister();
+      for (const service of own.keys()) remove(service);
+      if (readers.size > 0) return;
+      for (const { name } of FAMILIES) if (registered(name)?.[READERS] === readers) registry.removeSingleMetric(name);
     },
   };
 }
