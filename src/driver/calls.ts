@@ -19,6 +19,8 @@ export interface CallKind {
 
 type Options = CallOptions & { priority?: Priority | undefined };
 
+/** Work that holds a connection, such as a login, must be able to finish when the queue is full: the queue waits for it. */
+const LEASED_ROOM = 2;
 const PLAIN: CallKind = {};
 const NO_KEYS: readonly string[] = [];
 const ABORTED: Failure = { code: 'ABORTED' };
@@ -67,7 +69,7 @@ export class Calls implements CallOwner {
     try {
       if (options !== undefined) checkCallOptions(options, kind.keys ?? NO_KEYS);
       if (this.closed && !kind.leased) throw new MillpondError('POOL_CLOSED', `${this.subject} is closed`);
-      this.#checkRoom(bytes);
+      this.#checkRoom(bytes, kind.leased ? LEASED_ROOM : 1);
     } catch (error) {
       const call = this.#open<R>(method, table, undefined, kind);
       if (options?.signal?.aborted && error === options.signal.reason) call.end(error, ABORTED);
@@ -133,11 +135,11 @@ export class Calls implements CallOwner {
     this.#deadlines.rest();
   }
 
-  #checkRoom(bytes: number): void {
+  #checkRoom(bytes: number, room: number): void {
     const { maxQueuedBytes, pool } = this.#settings;
     const { waiting, heldBytes } = this;
-    if (waiting >= pool.maxWaiting && waiting > 0) this.#refuse(`${waiting} calls are waiting (maxWaiting)`);
-    if (heldBytes + bytes > maxQueuedBytes && heldBytes > 0 && bytes > 0) {
+    if (waiting >= pool.maxWaiting * room && waiting > 0) this.#refuse(`${waiting} calls are waiting (maxWaiting)`);
+    if (heldBytes + bytes > maxQueuedBytes * room && heldBytes > 0 && bytes > 0) {
       this.#refuse(`${heldBytes} bytes are queued, and ${bytes} more would pass maxQueuedBytes`);
     }
   }

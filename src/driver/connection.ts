@@ -9,12 +9,16 @@ import { ranOutOfTime } from './outcome.js';
 import { Watchdog } from './watchdog.js';
 
 /** How long the reply to an abandoned request is awaited. */
-const GRACE_MS = 3000;
+export const GRACE_MS = 3000;
 /** What a socket has taken cannot be taken back, so requests that nobody wants must not pile up in it. */
 const MOST_UNWANTED_BYTES = 1024 * 1024;
 
 /** What the pool gives a new connection. */
-export type ConnectContext = CreateContext & { readonly node: string };
+export type ConnectContext = CreateContext & {
+  readonly node: string;
+  /** The name that led to the node's address, if one was looked up for it. */
+  readonly hostname?: string | undefined;
+};
 
 /** A request, whole or in pieces. Its bytes must not change. */
 export type RequestBytes = Uint8Array | readonly Uint8Array[];

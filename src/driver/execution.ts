@@ -19,7 +19,9 @@ export interface Command<Connection, R> {
   attempt(connection: Connection, loan: Loan<Connection>): Promise<R>;
   /** Hears of each failure, and says whether another attempt is safe and may do better. Without this there is none. */
   mayRetry?(error: unknown): boolean;
-  /** It takes a whole connection. Once it has succeeded, ending the lease is up to the driver. */
+  /** After this result, ending the lease is up to the driver. */
+  keeps?(result: R): boolean;
+  /** It takes a whole connection, and keeps it after any result. */
   readonly exclusive?: boolean;
   /** It is safe to run twice, so it may probe a node. */
   readonly repeatable?: boolean;
@@ -121,7 +123,7 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
     if (!this.#command.exclusive) {
       if (method !== undefined) this.#executor.quickTimes.record(method, now() - this.#sentAt);
       loan.report('success', method);
-      loan.release();
+      if (!this.#command.keeps?.(result)) loan.release();
     }
     this.#sink.resolve(result);
   }

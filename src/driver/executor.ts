@@ -23,6 +23,9 @@ export interface Policy<Connection> {
   readonly system: string;
   readonly nodesSpec: Spec;
   connect(context: ConnectContext): Promise<Connection>;
+  /** These two stand in for the connection's own. */
+  validate?(connection: Connection): unknown;
+  close?(connection: Connection): Promise<void>;
   /** With the retry budget spent, a command waits longer rather than failing. */
   readonly persistent?: boolean;
   /** In place of the pool's own. */
@@ -46,8 +49,8 @@ export class Executor<Connection extends Pooled> {
   constructor(settings: DriverSettings, nodes: Nodes, policy: Policy<Connection>) {
     const hooks: ClusterHooks<Connection> = {
       create: (context) => policy.connect(context),
-      validate: (connection) => connection.validate(),
-      destroy: (connection) => connection.close(),
+      validate: (connection) => (policy.validate ? policy.validate(connection) : connection.validate()),
+      destroy: (connection) => policy.close?.(connection) ?? connection.close(),
     };
     this.settings = settings;
     this.policy = policy;

@@ -1,8 +1,9 @@
 import { lookup } from 'node:dns';
 import { readFile } from 'node:fs/promises';
 import { connect, isIP, type LookupFunction, type NetConnectOpts, type OnReadOpts, type Socket } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
+import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import { parseAddress } from '../base/address.js';
+import { messageOf } from '../base/errors.js';
 import type { TlsOptions } from './tls-options.js';
 
 const KEEPALIVE_AFTER_MS = 30_000;
@@ -14,13 +15,17 @@ const SHARED_READ_BYTES = 256 * 1024;
 export interface DialOptions {
   /** Reads into one buffer for all sockets, which saves an allocation a read. A chunk is good only during its event. */
   sharedReads?: boolean;
+  /** The name that the certificate must bear, if the address is only what that name led to. */
+  hostname?: string | undefined;
 }
 
 let sharedBuffer: Buffer | undefined;
+/** What the last shared read was into: on Bun, not the buffer that we offered. */
+let lastRead: ArrayBufferLike | undefined;
 
 /** These bytes will be overwritten by the next read. */
 export function isSharedRead(bytes: Buffer): boolean {
-  return bytes.buffer === sharedBuffer?.buffer;
+  return bytes.buffer === lastRead;
 }
 
 const turns = new Map<string, number>();
@@ -39,28 +44,38 @@ function rotatingLookup(address: string): LookupFunction {
 }
 
 function sharedReading(onChunk: (chunk: Buffer) => void): OnReadOpts {
-  const buffer = (sharedBuffer ??= Buffer.allocUnsafeSlow(SHARED_READ_BYTES));
   return {
-    buffer,
-    callback(count) {
-      onChunk(buffer.subarray(0, count));
+    buffer: (sharedBuffer ??= Buffer.allocUnsafeSlow(SHARED_READ_BYTES)),
+    callback(count, filled) {
+      lastRead = filled.buffer;
+      onChunk((filled as Buffer).subarray(0, count));
       return true;
     },
   };
 }
 
+/** Node's own error would show the path, which may be a secret that was put in the wrong option. */
+function readTlsFile(option: string, path: string): Promise<Buffer> {
+  return readFile(path).catch(({ code }: NodeJS.ErrnoException) => {
+    throw Object.assign(new Error(`cannot read the file that tls.${option} names (${code})`), { code });
+  });
+}
+
 export async function readTlsFiles({ caFile, certFile, keyFile, ...options }: TlsOptions): Promise<ConnectionOptions> {
-  if (caFile !== undefined) options.ca = await readFile(caFile);
-  if (certFile !== undefined) options.cert = await readFile(certFile);
-  if (keyFile !== undefined) options.key = await readFile(keyFile);
+  if (caFile !== undefined) options.ca = await readTlsFile('caFile', caFile);
+  if (certFile !== undefined) options.cert = await readTlsFile('certFile', certFile);
+  if (keyFile !== undefined) options.key = await readTlsFile('keyFile', keyFile);
   return options;
 }
 
 /** `node:tls` is loaded only for those who use it. */
-async function secureConnector(tls: TlsOptions): Promise<(endpoint: NetConnectOpts) => Socket> {
+async function secureConnector(
+  tls: TlsOptions,
+  hostname: string | undefined,
+): Promise<(endpoint: NetConnectOpts) => Socket> {
   const [options, secure] = await Promise.all([readTlsFiles(tls), import('node:tls')]);
   return (endpoint) => {
-    const { host = 'localhost' } = endpoint as { host?: string };
+    const host = hostname ?? (endpoint as { host?: string }).host ?? 'localhost';
     return secure.connect({ servername: isIP(host) ? undefined : host, ...options, ...endpoint });
   };
 }
@@ -78,6 +93,21 @@ function reach<S extends Socket>(socket: S, event: string, signal: AbortSignal):
   });
 }
 
+/** A server without TLS hangs up, waits, or answers with nonsense, and none of those errors would mention TLS. */
+async function reachSecurely(socket: Socket, signal: AbortSignal): Promise<Socket> {
+  let isConnected = false;
+  socket.once('connect', () => (isConnected = true));
+  try {
+    return await reach(socket, 'secureConnect', signal);
+  } catch (cause) {
+    if (!isConnected || (socket as TLSSocket).authorizationError) throw cause;
+    const { reason = messageOf(cause), code } = cause as { reason?: string; code?: string };
+    throw Object.assign(new Error(`the TLS handshake failed (${reason}); does the server use TLS?`, { cause }), {
+      code,
+    });
+  }
+}
+
 /**
  * Opens a socket that does not keep the process alive. `signal` is the one that the pool gives `create`:
  * it never aborts once `create` has succeeded, so it also cuts short a driver's own handshake.
@@ -86,9 +116,9 @@ export async function dial(
   address: string,
   signal: AbortSignal,
   tls?: TlsOptions,
-  { sharedReads }: DialOptions = {},
+  { sharedReads, hostname }: DialOptions = {},
 ): Promise<Socket> {
-  const open = tls && (await secureConnector(tls));
+  const open = tls && (await secureConnector(tls, hostname));
   const connecting: Socket = (open ?? connect)({
     ...parseAddress(address),
     lookup: rotatingLookup(address),
@@ -96,6 +126,6 @@ export async function dial(
     autoSelectFamily: true,
     autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_AFTER_MS,
   });
-  const socket = await reach(connecting, tls ? 'secureConnect' : 'connect', signal);
+  const socket = await (tls ? reachSecurely(connecting, signal) : reach(connecting, 'connect', signal));
   return socket.setNoDelay(true).setKeepAlive(true, KEEPALIVE_AFTER_MS);
 }

@@ -5,21 +5,6 @@ const NOTHING = Buffer.alloc(0);
 const TRUSTED_BYTES = 2 * 1024 * 1024;
 const TRUSTED_FACTOR = 8;
 
-const LARGE_BYTES = 64 * 1024;
-/** Over half of what V8 lets dead buffers add up to, and under the largest block that glibc adapts to. */
-const PRIMER_BYTES = 24 * 1024 * 1024;
-
-let primed = false;
-
-/**
- * V8 frees dead buffers some 32 MB at a time. glibc hands that much back to the system, and faulting it in again
- * triples the cost of a large reply. But it keeps twice the largest block ever freed, so one is made, never touched.
- */
-function primeAllocator(): void {
-  primed = true;
-  Buffer.allocUnsafeSlow(PRIMER_BYTES);
-}
-
 /** Copies the pieces of one message into a buffer of its own, in linear time. */
 export class Gatherer {
   length = 0;
@@ -28,7 +13,6 @@ export class Gatherer {
   /** `expectedBytes` is the size to grow to, if it must grow. */
   add(piece: Buffer, expectedBytes: number): void {
     const length = this.length + piece.length;
-    if (length > LARGE_BYTES && !primed) primeAllocator();
     if (length > this.#bytes.length) {
       const believed = Math.min(expectedBytes, Math.max(TRUSTED_BYTES, length * TRUSTED_FACTOR));
       const bytes = newSlab(Math.max(length, believed));

@@ -1,24 +1,28 @@
 import { MillpondError } from '../base/errors.js';
+import type { ConnectContext } from '../driver/connection.js';
 import { Driver } from '../driver/driver.js';
 import { Executor } from '../driver/executor.js';
 import type { Nodes } from '../cluster/options.js';
 import type { Loan } from '../pool/loan.js';
-import type { Lease } from '../pool/types.js';
 import { Clients } from './stubs.js';
 import { Codec } from './messages/codec.js';
 import { connect, firstCallHint } from './connection/connect.js';
-import type { Connection, Shared } from './connection/connection.js';
+import type { ThriftConnection, Shared } from './connection/types.js';
 import type { Route } from './routing/invocation.js';
-import { THRIFT_NODES, type ThriftSettings } from './options.js';
+import { THRIFT_NODES, type ThriftSettings, withLifetimes } from './options.js';
 import { LeaseRoute } from './routing/lease.js';
+import { Session } from './session/session.js';
+import type { SessionConnection, SessionLease } from './session/types.js';
 import type { ClientOptions, ThriftClient, ThriftService } from './types.js';
 
 /** A lease on a client. */
-class ClientLease<Client> implements Lease<Client> {
+class ClientLease<Client> implements SessionLease<Client, unknown> {
+  readonly state: unknown;
   readonly #route: LeaseRoute;
   readonly #client: Client;
 
-  constructor(route: LeaseRoute, client: Client) {
+  constructor(route: LeaseRoute, client: Client, state: unknown) {
+    this.state = state;
     this.#route = route;
     this.#client = client;
   }
@@ -46,26 +50,34 @@ class ClientLease<Client> implements Lease<Client> {
   }
 }
 
-export class ThriftDriver extends Driver<Connection> implements ThriftService {
-  readonly #executor: Executor<Connection>;
+export class ThriftDriver extends Driver<ThriftConnection> implements ThriftService {
+  readonly #executor: Executor<ThriftConnection>;
+  readonly #settings: ThriftSettings;
+  readonly #shared: Shared;
+  readonly #sessions = new WeakMap<ThriftConnection, Session>();
   readonly #pooled: Route;
   readonly #clients: Clients;
   readonly #subject: string;
 
-  constructor(settings: ThriftSettings) {
+  constructor(given: ThriftSettings) {
+    const settings = withLifetimes(given);
     const shared: Shared = {
       codec: new Codec(settings),
       hint: firstCallHint(settings),
       hasAnswered: false,
       failed: (method, error, node) => executor.calls.failed(method, error, node),
     };
-    const executor = new Executor(settings, settings.nodes, {
+    const executor: Executor<ThriftConnection> = new Executor(settings, settings.nodes, {
       system: 'thrift',
       nodesSpec: THRIFT_NODES,
-      connect: (context) => connect(settings, context, shared),
+      connect: (context) => this.#connect(context),
+      validate: (connection) => this.#sessionOf(connection).validate(),
+      close: (connection) => this.#sessionOf(connection).close(),
     });
     super(executor);
     this.#executor = executor;
+    this.#settings = settings;
+    this.#shared = shared;
     this.#subject = executor.calls.subject;
     this.#pooled = {
       leased: false,
@@ -80,22 +92,28 @@ export class ThriftDriver extends Driver<Connection> implements ThriftService {
   }
 
   client<Module extends object>(module: Module, options?: ClientOptions): ThriftClient<Module> {
-    const binding = this.#clients.bind(module, options);
-    return new binding.Client(this.#pooled, binding) as ThriftClient<Module>;
+    return this.#clientOn(this.#pooled, module, options);
   }
 
-  async acquire<Module extends object>(module: Module, options?: ClientOptions): Promise<Lease<ThriftClient<Module>>> {
+  async acquire<Module extends object>(
+    module: Module,
+    options?: ClientOptions,
+  ): Promise<SessionLease<ThriftClient<Module>, unknown>> {
     const { cluster, calls } = this.#executor;
     const binding = this.#clients.bind(module, options);
     if (calls.closed) throw new MillpondError('POOL_CLOSED', `${this.#subject} is closed`);
-    const loan = (await cluster.acquire({ ...binding.options, exclusive: true })) as Loan<Connection>;
-    const route = new LeaseRoute(this.#executor, loan);
-    return new ClientLease(route, new binding.Client(route, binding) as ThriftClient<Module>);
+    const loan = (await cluster.acquire({ ...binding.options, exclusive: true })) as Loan<ThriftConnection>;
+    const route = new LeaseRoute(this.#executor, loan.value, loan);
+    return new ClientLease(
+      route,
+      new binding.Client(route, binding) as ThriftClient<Module>,
+      this.#sessionOf(loan.value).state,
+    );
   }
 
   async use<Module extends object, Result>(
     module: Module,
-    work: (client: ThriftClient<Module>) => Result | PromiseLike<Result>,
+    work: (client: ThriftClient<Module>, state: unknown) => Result | PromiseLike<Result>,
     options?: ClientOptions,
   ): Promise<Result> {
     if (typeof work !== 'function') {
@@ -103,7 +121,7 @@ export class ThriftDriver extends Driver<Connection> implements ThriftService {
     }
     const lease = await this.acquire(module, options);
     try {
-      return await work(lease.value);
+      return await work(lease.value, lease.state);
     } catch (error) {
       lease.destroy();
       throw error;
@@ -114,5 +132,28 @@ export class ThriftDriver extends Driver<Connection> implements ThriftService {
 
   setNodes(nodes: Nodes): void {
     this.#executor.cluster.setNodes(nodes);
+  }
+
+  #clientOn<Module extends object>(route: Route, module: Module, options?: ClientOptions): ThriftClient<Module> {
+    const binding = this.#clients.bind(module, options);
+    return new binding.Client(route, binding) as ThriftClient<Module>;
+  }
+
+  async #connect(context: ConnectContext): Promise<ThriftConnection> {
+    const connection = await connect(this.#settings, context, this.#shared);
+    const route = new LeaseRoute(this.#executor, connection);
+    const handle: SessionConnection = {
+      node: connection.node,
+      client: (module, options) => this.#clientOn(route, module, options),
+    };
+    const session = new Session(connection, handle, this.#settings);
+    this.#sessions.set(connection, session);
+    context.signal.addEventListener('abort', () => void connection.close());
+    await session.open();
+    return connection;
+  }
+
+  #sessionOf(connection: ThriftConnection): Session {
+    return this.#sessions.get(connection) as Session;
   }
 }

@@ -2,14 +2,12 @@ import type { Duplex } from 'node:stream';
 import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import { afterPendingReads } from '../../base/time.js';
-import type { Call } from '../../driver/call.js';
 import { type ConnectContext, RpcConnection } from '../../driver/connection.js';
 import { recycle } from '../../net/byte-writer.js';
 import type { Splitter } from '../../net/frames.js';
-import type { Codec } from '../messages/codec.js';
-import type { Method } from '../messages/generated.js';
 import type { Reader } from '../wire/reader.js';
 import type { Transport } from './transports.js';
+import type { EncodedCall, Shared, ThriftConnection } from './types.js';
 
 /** C++ servers of version 0.17 count all that a connection has carried against their 100 MB limit for one message. */
 const MOST_SENT_BYTES = 100e6;
@@ -20,29 +18,8 @@ const FRESH_BYTES = 4e6;
 /** Apache's servers close the socket at a larger frame, unless told otherwise. */
 const USUAL_FRAME_LIMIT = 16_384_000;
 
-export interface EncodedCall {
-  readonly call: Call;
-  readonly method: Method;
-  readonly id: number;
-  /** As the codec gave them. */
-  readonly bytes: Buffer;
-  readonly repeatable: boolean;
-}
-
-/** What the connections of one service share. */
-export interface Shared {
-  readonly codec: Codec;
-  /** Why a connection's first call may get no answer. */
-  readonly hint: Error;
-  /** Some connection has had an answer, so the settings suit the servers. */
-  hasAnswered: boolean;
-  /** Reports a failure for which no caller waits. */
-  failed(method: string, error: MillpondError, node: string): void;
-}
-
 /** One socket to a Thrift server. A reply reaches only the call whose id and method it names. */
-export class Connection extends RpcConnection<Reader> {
-  /** It has sat idle since its last answer, so losing it says little about the call that finds out. */
+export class Connection extends RpcConnection<Reader> implements ThriftConnection {
   rested = false;
   readonly #shared: Shared;
   readonly #transport: Transport;
@@ -60,7 +37,6 @@ export class Connection extends RpcConnection<Reader> {
     this.#splitter = transport.splitter(shared.codec.opening((reader) => this.#onReply(reader)));
   }
 
-  /** Throws, and retires, if a request of this size might be refused here but not on a new connection. */
   checkWear(bytes: number): void {
     if (this.#sentBytes <= FRESH_BYTES || this.#sentBytes + bytes <= MOST_SENT_BYTES) return;
     this.context.retire();
@@ -68,9 +44,9 @@ export class Connection extends RpcConnection<Reader> {
   }
 
   send({ call, method, id, bytes, repeatable }: EncodedCall): Promise<unknown> {
-    if (!repeatable) call.hold(0);
+    if (!repeatable) call?.hold(0);
     if (method.oneway) (this.#onewayNames ??= new Set()).add(method.name);
-    else if (!this.#hasAnswered) call.lastError ??= this.#shared.hint;
+    else if (!this.#hasAnswered && call !== undefined) call.lastError ??= this.#shared.hint;
     this.#largestBytes = Math.max(this.#largestBytes, bytes.length);
     this.#sentBytes += bytes.length;
     if (this.#sentBytes > RETIRE_AFTER_BYTES) this.context.retire();

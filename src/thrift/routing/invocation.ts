@@ -1,7 +1,7 @@
 import { hasCode } from '../../base/errors.js';
 import type { Call } from '../../driver/call.js';
 import type { Command } from '../../driver/execution.js';
-import type { Connection, EncodedCall } from '../connection/connection.js';
+import type { ThriftConnection, EncodedCall } from '../connection/types.js';
 import type { Method } from '../messages/generated.js';
 
 /** A call that takes down this many connections is likely the cause. */
@@ -17,7 +17,7 @@ export interface Route {
 }
 
 /** One call with its bytes, and the rule for sending it again. */
-export class Invocation implements EncodedCall, Command<Connection, unknown> {
+export class Invocation implements EncodedCall, Command<ThriftConnection, unknown> {
   readonly call: Call;
   readonly method: Method;
   readonly id: number;
@@ -37,7 +37,7 @@ export class Invocation implements EncodedCall, Command<Connection, unknown> {
     return this.method.oneway;
   }
 
-  attempt(connection: Connection): Promise<unknown> {
+  attempt(connection: ThriftConnection): Promise<unknown> {
     connection.checkWear(this.bytes.length);
     if (connection.rested) this.#losses--;
     return connection.send(this);

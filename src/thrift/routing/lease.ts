@@ -2,7 +2,7 @@ import { MillpondError, messageOf } from '../../base/errors.js';
 import type { Executor } from '../../driver/executor.js';
 import { ranOutOfTime } from '../../driver/outcome.js';
 import type { Loan } from '../../pool/loan.js';
-import type { Connection } from '../connection/connection.js';
+import type { ThriftConnection } from '../connection/types.js';
 import type { Invocation, Route } from './invocation.js';
 
 type Ending = 'release' | 'discard';
@@ -10,9 +10,10 @@ type Ending = 'release' | 'discard';
 /** The route of a lease: every call goes over its one connection, in order, and none is moved or repeated. */
 export class LeaseRoute implements Route {
   readonly leased = true;
-  readonly #executor: Executor<Connection>;
-  readonly #loan: Loan<Connection>;
-  readonly #connection: Connection;
+  readonly #executor: Executor<ThriftConnection>;
+  /** A session's hooks have none: they run while the pool itself holds the connection. */
+  readonly #loan: Loan<ThriftConnection> | undefined;
+  readonly #connection: ThriftConnection;
   /** Calls not yet sent are those from `#next` on. */
   #waiting: (Invocation | undefined)[] = [];
   #next = 0;
@@ -21,10 +22,10 @@ export class LeaseRoute implements Route {
   /** Why a call left its reply behind, so that nobody knows what state the server keeps for the connection. */
   #spoiled: { cause: unknown } | undefined;
 
-  constructor(executor: Executor<Connection>, loan: Loan<Connection>) {
+  constructor(executor: Executor<ThriftConnection>, connection: ThriftConnection, loan?: Loan<ThriftConnection>) {
     this.#executor = executor;
     this.#loan = loan;
-    this.#connection = loan.value;
+    this.#connection = connection;
   }
 
   check(): void {
@@ -55,7 +56,7 @@ export class LeaseRoute implements Route {
       this.#waiting = this.#waiting.slice(this.#next);
       this.#next = 0;
     }
-    if (this.#inFlight > 0 || this.#ending === undefined) return;
+    if (this.#inFlight > 0 || this.#ending === undefined || this.#loan === undefined) return;
     this.#executor.endLease(this.#loan, this.#spoiled ? 'discard' : this.#ending);
   }
 
@@ -84,7 +85,7 @@ export class LeaseRoute implements Route {
 
   #spoil(cause: unknown): void {
     this.#spoiled ??= { cause };
-    this.#loan.report(ranOutOfTime(cause) ? 'timeout' : 'none');
+    this.#loan?.report(ranOutOfTime(cause) ? 'timeout' : 'none');
   }
 
   #finished(): void {
