@@ -1,3 +1,4 @@
+import { KERBEROS_OPTIONS, type KerberosAuth } from '../auth/options.js';
 import type { Table } from '../base/spec.js';
 import { type NodeOptions, type Nodes, nodesSpec } from '../cluster/options.js';
 import { addressMapSpec, type DriverOptions, type DriverSettings, driverTable } from '../driver/options.js';
@@ -9,7 +10,9 @@ export interface KuduOptions extends DriverOptions {
   masters: Nodes;
   /** Where to reach each tablet server, by the address that it advertises. */
   addressMap?: Readonly<Record<string, string>>;
-  /** The name given to the servers, which check no password. Default: the user who runs the process. */
+  /** For a cluster that is secured with Kerberos. The client then accepts nothing less. */
+  auth?: KerberosAuth;
+  /** Without `auth`: the name given to the servers, which check no password. Default: the user who runs the process. */
   username?: string;
   /** How 64-bit integers are read. Default `bigint`. */
   int64?: Int64Mode;
@@ -20,6 +23,7 @@ export interface KuduOptions extends DriverOptions {
 export interface KuduSettings extends DriverSettings {
   masters: NodeOptions[];
   addressMap: Record<string, string>;
+  auth?: KerberosAuth;
   username?: string;
   int64: Int64Mode;
   maxInFlight: number;
@@ -30,7 +34,11 @@ export const MASTERS = nodesSpec({ defaultPort: 7051 }, 'Every master of the clu
 export const KUDU_OPTIONS: Table = {
   masters: MASTERS,
   addressMap: addressMapSpec({ defaultPort: 7050 }),
-  username: { kind: 'string', help: 'The name given to the servers; by default, the user who runs the process' },
+  auth: { kind: 'variant', variants: { kerberos: KERBEROS_OPTIONS }, help: 'How to log in to a secured cluster' },
+  username: {
+    kind: 'string',
+    help: 'Without auth, the name given to the servers; by default, the user who runs the process',
+  },
   int64: INT64_OPTION,
   maxInFlight: { kind: 'integer', min: 1, default: 48, help: 'Requests under way to one server at once' },
   // Calls that wait for a frozen server try another replica only when its pool gives up.

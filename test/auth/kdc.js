@@ -86,3 +86,10 @@ export async function startKdc({ clockSkewSeconds = 300 } = {}) {
   await kdc.restart();
   return kdc;
 }
+
+/** The flags that make Kudu's servers demand this KDC's tickets. Kudu's command line gets one, in the ticket cache. */
+export function kuduFlags(kdc) {
+  const kudu = kdc.add('kudu/127.0.0.1');
+  kdc.kinit(kudu);
+  return ['--rpc_authentication=required', `--keytab_file=${kudu.keytabFile}`, `--principal=${kudu.principal}`];
+}

@@ -150,8 +150,9 @@ describeNeeding('TLS with Kudu', missing ?? noOpenSsl, () => {
 
   it.each(['TLSv1.2', 'TLSv1.3'])('hides calls with %s, and recovers from a broken connection', async (version) => {
     const rows = longRows(3000);
+    const tls = { minVersion: version, maxVersion: version, rejectUnauthorized: false };
     const table = await rig.table();
-    const { kudu, sent, proxy } = await rig.tapped({ tls: { minVersion: version, maxVersion: version } });
+    const { kudu, sent, proxy } = await rig.tapped({ tls });
     await kudu.insert(table, rows);
     expect(await collect(kudu.scan(table), (count) => count === 1 && proxy.inject('cutReply'))).toEqual(rows);
     expect(await Promise.all(times(200, (id) => kudu.get(table, id)))).toEqual(rows.slice(0, 200));
@@ -170,6 +171,12 @@ describeNeeding('TLS with Kudu', missing ?? noOpenSsl, () => {
       const error = await failureOf(connect({ masters, tls }));
       expect([error.code, error.message]).toEqual(['AUTH_FAILED', expect.stringContaining('is not trusted')]);
     }
+  });
+
+  it.each([true, { minVersion: 'TLSv1.3' }])('verifies with tls: %o too, and names the two ways on', async (tls) => {
+    const error = await failureOf(rig.connect({ tls }));
+    expect(error.code).toBe('AUTH_FAILED');
+    expect(error.message).toMatch(/is not trusted.*caFile.*rejectUnauthorized: false/);
   });
 
   it('encrypts unasked when the server demands it', async () => {

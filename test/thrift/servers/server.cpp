@@ -6,6 +6,7 @@
 #include <thrift/server/TNonblockingServer.h>
 #include <thrift/server/TThreadedServer.h>
 #include <thrift/transport/TBufferTransports.h>
+#include <thrift/transport/THttpServer.h>
 #include <thrift/transport/TNonblockingServerSocket.h>
 #include <thrift/transport/TSSLServerSocket.h>
 #include <thrift/transport/TSSLSocket.h>
@@ -101,6 +102,7 @@ int main(int, char** argv) {
   if (protocol == "compact") protocols = make_shared<TCompactProtocolFactoryT<TBufferBase>>();
   shared_ptr<TTransportFactory> transports = make_shared<TFramedTransportFactory>();
   if (transport == "buffered") transports = make_shared<TBufferedTransportFactory>();
+  if (transport == "http") transports = make_shared<THttpServerTransportFactory>();
 
   shared_ptr<TServer> server;
   if (kind == "nonblocking") {
