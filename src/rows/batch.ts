@@ -1,6 +1,7 @@
 import { MillpondError } from '../base/errors.js';
 import type { Call } from '../driver/call.js';
 import { Operation } from '../driver/operation.js';
+import { ranOutOfTime } from '../driver/outcome.js';
 import type { QueuedRow } from './write.js';
 
 /** Thrown through a store's `send` when a batch must be made again. Being permanent, it is not retried. */
@@ -12,6 +13,8 @@ export class Batch<Op = unknown> extends Operation {
   readonly rows: QueuedRow<Op>[] = [];
   /** An attempt ended with its outcome unknown. From then on the rows are never regrouped. */
   inDoubt = false;
+  /** A caller's time ran out while it was with the server. */
+  wasLate = false;
   readonly #onDelay: (error: unknown) => void;
   #live = 0;
   #onWire = false;
@@ -65,7 +68,8 @@ export class Batch<Op = unknown> extends Operation {
   }
 
   left(error: unknown): void {
-    if (!this.#onWire) this.#spoilt = true;
+    if (this.#onWire) this.wasLate ||= ranOutOfTime(error);
+    else this.#spoilt = true;
     if (--this.#live === 0) this.cancel(error);
   }
 

@@ -87,6 +87,21 @@ export class Layout<C extends Column = Column> {
     return cells;
   }
 
+  /** Only a row's key, which is all that routing needs. */
+  keyOfRow(row: unknown): Cell[] {
+    const key: Cell[] = [];
+    try {
+      for (let index = 0; index < this.keyCount; index++) {
+        key.push(this.cell(index, (row as Record<string, unknown>)[(this.columns[index] as C).name]));
+      }
+    } catch (error) {
+      // The full check names the real fault, which may be a misspelt column.
+      this.cells(row);
+      throw error;
+    }
+    return key;
+  }
+
   /** Checks a key: an object with the key's columns, or the bare value of a key that has one. Other columns are ignored. */
   key(key: unknown): Cell[] {
     const { keyCount, subject } = this;

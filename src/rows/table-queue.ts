@@ -1,130 +1,90 @@
+import { detached, later, now } from '../base/time.js';
+import type { Calls } from '../driver/calls.js';
 import { notRun } from '../driver/errors.js';
 import { Operation } from '../driver/operation.js';
 import { Batch, SPOILT } from './batch.js';
+import { Lanes } from './lanes.js';
+import { GATHER_MS, type Line } from './line.js';
+import { RowList } from './row-list.js';
 import { isMisfit, type Known, type SchemaCache } from './schemas.js';
+import type { WriteRequest, WriteStore } from './store.js';
 import type { QueuedRow, RowHolder } from './write.js';
 
-/** One request being filled with rows, then sent. */
-export interface WriteRequest<Op> {
-  /**
-   * Checks and encodes a row. Returns false, having added nothing, if the request is full or cannot mix this
-   * row with those before; it always takes a first row. If it throws, it must have added nothing.
-   */
-  add(op: Op, values: unknown): boolean;
-  /**
-   * Sends it, with retries. It may settle single rows on the batch; the rest are written if it resolves and
-   * fail if it rejects. After an error that `isStale` accepts they are encoded anew, so none of them may have run.
-   */
-  send(batch: Batch<Op>): Promise<unknown>;
+/** With this many rows parked, the schema is surely old, and nothing is sent until it has been read. */
+const MOST_PARKED = 1000;
+/** Rows that are over may outnumber the others by this much before they are swept out. */
+const SLACK_ROWS = 1024;
+
+/** Why rows are parked. They fail with `error` if a schema fetched after the cache's clock read `since` is the same. */
+interface Doubt {
+  readonly error: unknown;
+  readonly ownFault: boolean;
+  readonly since: number;
 }
 
-/** How a store writes. */
-export interface WriteStore<Schema, Lane, Op> {
-  /** Names a row's lane, the same one for the same key. A lane has one request under way at a time. */
-  route(schema: Schema, op: Op, values: unknown): Lane;
-  begin(schema: Schema, lane: Lane): WriteRequest<Op>;
-}
+/** The fetch of a schema, on behalf of a queue's rows. */
+class SchemaWait<Op> extends Operation {
+  readonly #rows: () => QueuedRow<Op>[];
+  override readonly requeued: (error: unknown) => void;
 
-/** Rows in call order. */
-class Line<Op> {
-  rows: QueuedRow<Op>[] = [];
-  next = 0;
-  busy = false;
-
-  /** Drops the rows that have been passed, once that costs no more than passing them did. */
-  trim(): void {
-    if (this.next * 2 < this.rows.length) return;
-    this.rows = this.next === this.rows.length ? [] : this.rows.slice(this.next);
-    this.next = 0;
-  }
-
-  waiting(): QueuedRow<Op>[] {
-    return this.rows.filter((row, at) => at >= this.next && !row.settled);
-  }
-
-  reset(rows: QueuedRow<Op>[]): void {
-    this.rows = rows;
-    this.next = 0;
-  }
-}
-
-/** The fetch of a schema on behalf of a table's unsent rows. */
-class SchemaWait extends Operation {
-  readonly #queue: Pick<Operation, 'remainingMs' | 'requeued'>;
-
-  constructor(queue: Pick<Operation, 'remainingMs' | 'requeued'>) {
+  constructor(rows: () => QueuedRow<Op>[], onDelay: (error: unknown) => void) {
     super();
-    this.#queue = queue;
+    this.#rows = rows;
+    this.requeued = onDelay;
   }
 
   remainingMs(): number {
-    return this.#queue.remainingMs();
-  }
-
-  override requeued(error: unknown): void {
-    this.#queue.requeued(error);
+    return this.#rows().reduce((longest, { write }) => Math.max(longest, write.call.remainingMs()), 0);
   }
 }
 
-/** The unsent rows of one table. */
+/** The rows of one table, from their call until they are over. A row that is held up holds up only those with its key. */
 export class TableQueue<Schema, Lane, Op> implements RowHolder {
-  readonly name: string;
+  readonly #name: string;
+  readonly #calls: Calls;
   readonly #store: WriteStore<Schema, Lane, Op>;
   readonly #schemas: SchemaCache<Schema>;
-  /** Rows not yet routed. All came later than those in the lanes. */
-  readonly #inbox = new Line<Op>();
-  readonly #lanes = new Map<Lane, Line<Op>>();
-  /** The schema by which the rows in the lanes were routed. */
+  /** All rows in call order: those that have been routed, then those that have not. */
+  readonly #routed = new RowList<Op>();
+  readonly #inbox = new RowList<Op>();
+  readonly #lanes = new Lanes<Lane, Op>();
+  /** The schema by which they were routed. */
   #known: Known<Schema> | undefined = undefined;
-  /** Rows that the server turned away, and that fail if the schema turns out not to have changed. */
-  #refusals: { rows: QueuedRow<Op>[]; error: unknown }[] = [];
-  /** Set while a schema fetched after this reading of the clock is needed. Nothing is sent meanwhile. */
-  #needsSince: number | undefined = undefined;
-  #looking: SchemaWait | undefined = undefined;
+  readonly #parked = new Map<QueuedRow<Op>, Doubt>();
+  #look: Operation | undefined = undefined;
+  readonly #barriers: { order: number; pass(): void }[] = [];
+  #order = 0;
+  #latestDeadline = 0;
+  /** Rows that are not over, and those that were abandoned since the last sweep. */
+  #open = 0;
+  #abandoned = 0;
+  #busyLines = 0;
   #scheduled = false;
-  #sending = 0;
-  /** Rows in no batch that someone waits for, and those that nobody does but that are still held. */
-  #queued = 0;
-  #dead = 0;
+  #isGathering = false;
+  /** What a time-out will name. */
   #delay: unknown = undefined;
 
-  constructor(name: string, store: WriteStore<Schema, Lane, Op>, schemas: SchemaCache<Schema>) {
-    this.name = name;
+  constructor(name: string, calls: Calls, store: WriteStore<Schema, Lane, Op>, schemas: SchemaCache<Schema>) {
+    this.#name = name;
+    this.#calls = calls;
     this.#store = store;
     this.#schemas = schemas;
   }
 
   /** It holds nothing, and may be thrown away. */
   get idle(): boolean {
-    return this.#queued === 0 && this.#sending === 0 && !this.#scheduled && !this.#looking;
+    return this.#open === 0 && !this.#scheduled;
   }
-
-  remainingMs(): number {
-    return this.#waiting().reduce((longest, { write }) => Math.max(longest, write.call.remainingMs()), 0);
-  }
-
-  /** Lets the time-outs of waiting rows name what holds them up. */
-  readonly requeued = (error: unknown): void => {
-    this.#delay = notRun(error);
-    for (const { write } of this.#waiting()) write.call.lastError = this.#delay;
-  };
 
   /** Returns true if `flush` must now be called. */
   push(row: QueuedRow<Op>): boolean {
     row.holder = this;
+    row.order = ++this.#order;
     row.write.call.lastError = this.#delay;
-    this.#inbox.rows.push(row);
-    this.#queued++;
+    this.#latestDeadline = row.write.call.deadline;
+    this.#inbox.push(row);
+    this.#open++;
     return !this.#scheduled && (this.#scheduled = true);
-  }
-
-  abandoned(row: QueuedRow, error: unknown): void {
-    if (row.batch !== undefined) return row.batch.left(error);
-    row.values = undefined;
-    if (--this.#queued === 0) this.#looking?.cancel(error);
-    if (++this.#dead <= this.#queued) return;
-    this.#dead = 0;
-    for (const line of [this.#inbox, ...this.#lanes.values()]) line.reset(line.waiting());
   }
 
   flush(): void {
@@ -132,140 +92,235 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     this.#advance();
   }
 
-  #waiting(): QueuedRow<Op>[] {
-    return [...this.#lanes.values(), this.#inbox].flatMap((line) => line.waiting());
+  /** Calls `pass` once the rows that have come so far are over. */
+  whenDrained(pass: () => void): void {
+    this.#barriers.push({ order: this.#order, pass });
+    this.#tidy();
   }
+
+  abandoned(row: QueuedRow<Op>, reason: unknown): void {
+    if (row.batch !== undefined) return row.batch.left(reason);
+    row.values = undefined;
+    this.#abandoned++;
+    this.#end(row);
+    // Not at once: the caller's other rows are still to be told.
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    detached(() => void Promise.resolve().then(() => this.flush()));
+  }
+
+  readonly #rows = (): QueuedRow<Op>[] => [...this.#routed.toArray(), ...this.#inbox.toArray()];
+
+  readonly #noteDelay = (error: unknown): void => {
+    this.#delay = notRun(error);
+    for (const { batch, write } of this.#rows()) if (batch === undefined) write.call.lastError = this.#delay;
+  };
 
   #advance(): void {
-    if (this.#looking) return;
-    if (this.#queued === 0) {
-      if (this.#sending === 0) this.#delay = undefined;
-      return;
+    if (this.#open > 0) {
+      const known = this.#schemas.peek(this.#name);
+      if (known !== undefined) this.#work(known);
+      if (this.#look === undefined && this.#open > 0 && (known === undefined || this.#parked.size > 0))
+        this.#lookAgain();
     }
-    const known = this.#schemas.peek(this.name);
-    if (known === undefined) this.#needsSince = this.#schemas.clock;
-    else if (known.stamp > (this.#needsSince ?? -1)) {
-      // Rows may change lanes now, and must not overtake those that are under way.
-      if (known !== this.#known && this.#sending > 0) return;
-      this.#adopt(known);
-      this.#route(known);
-      for (const [lane, line] of this.#lanes) if (!line.busy) this.#send(known, lane, line);
-      if (this.#queued === 0) return;
-    }
-    if (this.#needsSince !== undefined) void this.#look(this.#needsSince);
+    this.#tidy();
   }
 
-  async #look(since: number): Promise<void> {
-    const last = this.#waiting().reduce((order, row) => Math.max(order, row.order), 0);
-    this.#looking = new SchemaWait(this);
-    try {
-      await this.#schemas.fresh(this.name, this.#looking, since);
-      this.#delay = undefined;
-    } catch (error) {
+  #work(known: Known<Schema>): void {
+    if (known !== this.#known) {
+      this.#known = known;
+      for (const row of this.#parked.keys()) row.parked = false;
+      this.#parked.clear();
+      this.#routeAnew();
+    } else if (this.#abandoned > this.#open + SLACK_ROWS) this.#routeAnew();
+    if (this.#parked.size > 0) {
+      for (const [row, { error, ownFault, since }] of this.#parked)
+        if (known.stamp > since) this.#fail(row, error, ownFault);
+    }
+    this.#route(known);
+    if (this.#inbox.length === 0) this.#sendDue(known);
+  }
+
+  /** Frees what is over, and tells those who wait for that. */
+  #tidy(): void {
+    const oldest = (this.#routed.first() ?? this.#inbox.first())?.order ?? Infinity;
+    while ((this.#barriers[0]?.order ?? Infinity) < oldest) this.#barriers.shift()?.pass();
+    if (this.#routed.length + this.#inbox.length > 2 * this.#open + SLACK_ROWS) {
+      for (const list of [this.#routed, this.#inbox]) list.reset(list.toArray());
+    }
+    if (this.#open > 0) return;
+    if (this.#abandoned > 0) this.#routeAnew();
+    this.#delay = undefined;
+    this.#look?.cancel(undefined);
+  }
+
+  #lookAgain(): void {
+    const [look, last] = [new SchemaWait(this.#rows, this.#noteDelay), this.#order];
+    const isUnknown = (): boolean => this.#schemas.peek(this.#name) === undefined;
+    let since = isUnknown() ? this.#schemas.clock : 0;
+    for (const doubt of this.#parked.values()) since = Math.max(since, doubt.since);
+    const refuse = (error: unknown): void => {
       // Rows that came during the look get one of their own.
-      for (const row of this.#waiting()) if (row.order <= last) this.#fail(row, error, false);
-    }
-    this.#looking = undefined;
-    this.#advance();
+      const rows = isUnknown() ? this.#rows() : [...this.#parked.keys()];
+      for (const row of rows) if (row.order <= last && row.batch === undefined) this.#fail(row, error, false);
+    };
+    this.#look = look;
+    void this.#schemas
+      .fresh(this.#name, look, since)
+      .then(() => (this.#delay = undefined), refuse)
+      .then(() => {
+        this.#look = undefined;
+        this.#advance();
+      });
   }
 
-  #adopt(known: Known<Schema>): void {
-    if (known === this.#known) {
-      for (const { rows, error } of this.#refusals) for (const row of rows) this.#fail(row, error, false);
-    } else if (this.#lanes.size > 0) {
-      this.#inbox.reset(this.#waiting().sort((a, b) => a.order - b.order));
-      this.#lanes.clear();
-    }
-    if (this.#refusals.length > 0) this.#refusals = [];
-    this.#known = known;
-    this.#needsSince = undefined;
+  /** Rows under way are routed too, so that later ones with their keys still wait for them. */
+  #routeAnew(): void {
+    const rows = this.#rows();
+    this.#lanes.clear(rows);
+    this.#routed.reset([]);
+    this.#inbox.reset(rows);
+    this.#abandoned = 0;
   }
 
   #route(known: Known<Schema>): void {
-    const inbox = this.#inbox;
-    for (; inbox.next < inbox.rows.length; inbox.next++) {
-      const row = inbox.rows[inbox.next] as QueuedRow<Op>;
-      if (row.settled) continue;
+    const store = this.#store;
+    for (let row = this.#inbox.first(); row !== undefined; row = this.#inbox.first()) {
+      if (this.#parked.size >= MOST_PARKED) return;
+      this.#inbox.shift();
+      this.#routed.push(row);
       try {
-        const lane = this.#store.route(known.schema, row.op, row.values);
-        let line = this.#lanes.get(lane);
-        if (line === undefined) this.#lanes.set(lane, (line = new Line()));
-        line.rows.push(row);
+        const key = store.key(known.schema, row.op, row.values);
+        this.#lanes.add(row, key, store.route(known.schema, key), store.groupOf?.(row.op) ?? 0);
       } catch (error) {
-        if (!this.#refuse(known, row, error)) break;
+        if (row.batch === undefined && !row.parked) this.#refuse(known, row, error);
       }
     }
-    inbox.trim();
   }
 
   /** Fails a row that cannot be encoded, unless it is owed a fresh look at the schema first. */
-  #refuse(known: Known<Schema>, row: QueuedRow<Op>, error: unknown): boolean {
-    if (known.stamp > row.write.since || !(isMisfit(error) || this.#schemas.source.isStale(error))) {
-      this.#fail(row, error, true);
-      return true;
-    }
-    this.#needsSince = Math.max(this.#needsSince ?? 0, row.write.since);
-    row.write.call.lastError = error;
-    return false;
+  #refuse(known: Known<Schema>, row: QueuedRow<Op>, error: unknown): void {
+    const { since } = row.write;
+    if (known.stamp > since || !(isMisfit(error) || this.#schemas.source.isStale(error))) this.#fail(row, error, true);
+    else this.#park(row, { error, ownFault: true, since });
+  }
+
+  #park(row: QueuedRow<Op>, doubt: Doubt): void {
+    row.parked = true;
+    row.write.call.lastError = doubt.error;
+    this.#parked.set(row, doubt);
   }
 
   #fail(row: QueuedRow<Op>, error: unknown, ownFault: boolean): void {
     if (row.settled) return;
-    this.#queued--;
     row.write.fail(row, error, ownFault);
+    this.#end(row);
   }
 
-  #send(known: Known<Schema>, lane: Lane, line: Line<Op>): void {
-    if (line.next === line.rows.length) return void this.#lanes.delete(lane);
-    const request = this.#store.begin(known.schema, lane);
-    const batch = new Batch<Op>(this.requeued);
-    for (; line.next < line.rows.length; line.next++) {
-      const row = line.rows[line.next] as QueuedRow<Op>;
-      if (row.settled) continue;
-      try {
-        if (!request.add(row.op, row.values)) break;
-        batch.add(row);
-      } catch (error) {
-        if (!this.#refuse(known, row, error)) break;
+  #end(row: QueuedRow<Op>): void {
+    if (row.parked) this.#parked.delete(row);
+    this.#lanes.release(row);
+    this.#open--;
+  }
+
+  /** Lines take turns, a request each. One that has no room is due again when a request of its own ends. */
+  #sendDue(known: Known<Schema>): void {
+    const { due } = this.#lanes;
+    for (const line of due) {
+      if (this.#parked.size >= MOST_PARKED) return;
+      if (line.rows.first() === undefined || !line.hasRoom(this.#busyLines)) due.delete(line);
+      else if (line.isGathering(now())) this.#gather();
+      else {
+        due.delete(line);
+        this.#send(known, line);
+        if (line.rows.length > 0) due.add(line);
       }
     }
-    line.trim();
+  }
+
+  #gather(): void {
+    if (this.#isGathering) return;
+    this.#isGathering = true;
+    later(GATHER_MS, () => {
+      this.#isGathering = false;
+      this.#advance();
+    });
+  }
+
+  #send(known: Known<Schema>, line: Line<Lane, Op>): void {
+    const request = this.#store.begin(known.schema, line.lane, line.group);
+    const batch = new Batch<Op>(this.#noteDelay);
+    const wasFull = this.#fill(known, line, request, batch);
+    const sentAt = now();
+    line.filled(sentAt, wasFull);
     if (batch.rows.length === 0) return;
-    line.busy = true;
-    this.#sending++;
-    this.#queued -= batch.rows.length;
+    if (line.inFlight++ === 0) this.#busyLines++;
     request.send(batch).then(
       () => {
         this.#delay = undefined;
         for (let position = 0; position < batch.rows.length; position++) batch.succeed(position);
-        this.#sent(line);
+        this.#sent(line, batch, now() - sentAt);
       },
       (error) => {
-        this.#failed(batch, line, error, known);
-        this.#sent(line);
+        this.#failed(known, batch, error);
+        this.#sent(line, batch, undefined);
       },
     );
   }
 
-  #sent(line: Line<Op>): void {
-    line.busy = false;
-    this.#sending--;
-    if (!this.#scheduled) this.#advance();
+  /** Takes the line's rows, each with those that follow it on its key. Returns true if the request is full. */
+  #fill(known: Known<Schema>, line: Line<Lane, Op>, request: WriteRequest<Op>, batch: Batch<Op>): boolean {
+    // Failing a row early helps only if newer rows have the time that it lacks.
+    const needed = line.neededMs > 0 ? now() + line.neededMs : 0;
+    const tooLate = needed < this.#latestDeadline ? needed : 0;
+    for (let first = line.rows.first(); first !== undefined; first = line.rows.first()) {
+      if (this.#parked.size >= MOST_PARKED) break;
+      for (let row: QueuedRow<Op> | undefined = first; row !== undefined; row = row.next) {
+        if (row.isOver) continue;
+        if (row.parked || row.batch !== undefined || this.#lanes.lineOf(row).group !== line.group) break;
+        try {
+          const { call } = row.write;
+          if (call.deadline < tooLate && call.attempts === 0)
+            call.reject(this.#calls.tooLate(call.method, line.neededMs));
+          else if (request.add(row.op, row.values)) batch.add(row);
+          else {
+            if (row !== first) line.rows.shift();
+            return true;
+          }
+        } catch (error) {
+          this.#refuse(known, row, error);
+          if (row.parked) break;
+        }
+      }
+      line.rows.shift();
+    }
+    return false;
   }
 
-  #failed(batch: Batch<Op>, line: Line<Op>, error: unknown, known: Known<Schema>): void {
-    if (error !== SPOILT && !this.#schemas.source.isStale(error)) {
+  #failed(known: Known<Schema>, batch: Batch<Op>, error: unknown): void {
+    if (error === SPOILT) return;
+    if (!this.#schemas.source.isStale(error)) {
       for (let position = 0; position < batch.rows.length; position++) batch.fail(position, error, false);
       return;
     }
-    const rows = batch.rows.filter((row) => !row.settled);
-    if (error !== SPOILT) {
-      batch.requeued(error);
-      this.#refusals.push({ rows, error });
-      this.#needsSince = Math.max(this.#needsSince ?? 0, this.#schemas.sinceRefusal(this.name, known.schema));
+    batch.requeued(error);
+    if (known !== this.#known) return;
+    const doubt = { error, ownFault: false, since: this.#schemas.sinceRefusal(this.#name, known.schema) };
+    for (const row of batch.rows) if (!row.settled) this.#park(row, doubt);
+  }
+
+  #sent(line: Line<Lane, Op>, batch: Batch<Op>, tookMs: number | undefined): void {
+    const { rows } = batch;
+    let unsettled: QueuedRow<Op>[] | undefined;
+    for (const row of rows) {
+      row.batch = undefined;
+      if (!row.settled) (unsettled ??= []).push(row);
     }
-    for (const row of rows) row.batch = undefined;
-    this.#queued += rows.length;
-    line.reset(rows.concat(line.waiting()));
+    if (unsettled !== undefined) this.#lanes.putBack(unsettled);
+    for (const row of rows) if (row.settled) this.#end(row);
+    line.ended(tookMs, batch.wasLate);
+    if (--line.inFlight === 0) this.#busyLines--;
+    if (line.rows.length > 0) this.#lanes.due.add(line);
+    if (!this.#scheduled) this.#advance();
   }
 }

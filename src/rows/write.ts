@@ -2,10 +2,13 @@ import { MillpondError, messageOf, type RowFailure } from '../base/errors.js';
 import type { Call } from '../driver/call.js';
 import type { CancelListener } from '../driver/operation.js';
 
+/** An array whose rows fail in more ways than this keeps an error for each further row. */
+const MOST_SHARED_ERRORS = 1000;
+
 /** Where rows wait, as a write sees it. */
 export interface RowHolder {
   /** The row's caller has timed out or aborted. */
-  abandoned(row: QueuedRow, error: unknown): void;
+  abandoned(row: QueuedRow, reason: unknown): void;
 }
 
 /** One row on its way to the server. */
@@ -13,17 +16,27 @@ export class QueuedRow<Op = unknown> {
   /** The caller's row or key, copied but not checked. */
   values: unknown;
   readonly op: Op;
-  /** Its place in the caller's array. */
+  /** Its place among the rows that the caller gave for its table. */
   readonly index: number;
   readonly bytes: number;
   write!: Write;
   holder!: RowHolder;
-  /** Its place among all the rows of the client. */
+  /** Its place among all the rows of its table. */
   order = 0;
   /** It has an outcome, or nobody waits for one. */
   settled = false;
-  /** The batch that it is in. */
-  batch: { left(error: unknown): void } | undefined = undefined;
+  /** Why it failed, if it is one of several rows. */
+  error: MillpondError | undefined = undefined;
+  /** The request that it is in. */
+  batch: { left(reason: unknown): void } | undefined = undefined;
+  /** It waits for a fresh look at the schema. */
+  parked = false;
+  /** Where it waits for a request, once it is routed. */
+  line: unknown = undefined;
+  /** What stands for its key; whether no earlier row has that key; and the next row that does. */
+  key: unknown = undefined;
+  isFirst = false;
+  next: QueuedRow<Op> | undefined = undefined;
 
   constructor(op: Op, values: unknown, index: number, bytes: number) {
     this.op = op;
@@ -31,34 +44,61 @@ export class QueuedRow<Op = unknown> {
     this.index = index;
     this.bytes = bytes;
   }
+
+  /** It is settled and in no request, so later rows need not wait for it. */
+  get isOver(): boolean {
+    return this.settled && this.batch === undefined;
+  }
 }
 
-/** What a write was given: one row, an array, or arrays by container, with a way to get each row's container. */
-export type WriteShape = 'row' | 'array' | (() => string[]);
+/** The error of a call of which only some rows failed. `failures` is not empty. */
+export function rowsFailed(
+  method: string,
+  failures: readonly RowFailure[],
+  total: number,
+  mayHaveRun = false,
+): MillpondError {
+  const { index, error } = failures[0] as RowFailure;
+  const message = `${method}: ${failures.length} of ${total} rows failed; the first, at index ${index}: ${error.message}`;
+  return new MillpondError('ROWS_FAILED', message, { failures, cause: error, mayHaveRun });
+}
 
-/** One caller's rows, and the outcome that they add up to. */
+/** One call's rows, and the outcome that they add up to. */
 export class Write implements CancelListener {
   readonly call: Call;
   /** The schema cache's clock when the call was made. */
   readonly since: number;
-  readonly #rows: readonly QueuedRow[];
-  readonly #shape: WriteShape;
+  readonly rows: QueuedRow[];
+  /** Where a call names several containers: that of each row. */
+  containers: string[] | undefined = undefined;
+  /** It is so large that other callers' rows should not wait behind it. */
+  isBulk = false;
+  /** Its caller gave one row, and gets that row's own outcome. */
+  readonly #isSingle: boolean;
   #unsettled: number;
-  #failures: { row: QueuedRow; error: MillpondError }[] | undefined = undefined;
+  /** By message. Rows that fail alike share an error, which is far larger than a row. */
+  #errors: Map<string, MillpondError> | undefined = undefined;
   #ownFault = false;
 
-  constructor(call: Call, rows: readonly QueuedRow[], shape: WriteShape, since: number) {
+  constructor(call: Call, rows: QueuedRow[], isSingle: boolean, since: number) {
     this.call = call;
     this.since = since;
-    this.#rows = rows;
-    this.#shape = shape;
+    this.rows = rows;
+    this.#isSingle = isSingle;
     this.#unsettled = rows.length;
     if (!call.done) call.onCancel(this);
   }
 
+  /** Takes a further row, while the call has not ended. */
+  append(row: QueuedRow): void {
+    this.rows.push(row);
+    this.#unsettled++;
+    this.call.hold(this.call.heldBytes + row.bytes);
+  }
+
   succeed(row: QueuedRow, result: unknown): void {
     row.settled = true;
-    if (this.#shape === 'row') return this.call.resolve(result);
+    if (this.#isSingle) return this.call.resolve(result);
     // Whatever becomes of the other rows, the call has now partly run.
     this.call.inDoubt = true;
     this.#countDown(row);
@@ -67,43 +107,46 @@ export class Write implements CancelListener {
   /** `ownFault` says that the error is about this row, not about its table or its request. */
   fail(row: QueuedRow, error: unknown, ownFault: boolean): void {
     row.settled = true;
-    if (this.#shape === 'row') return this.call.reject(error);
-    const coded =
-      error instanceof MillpondError ? error : new MillpondError('INVALID_VALUE', messageOf(error), { cause: error });
-    if (coded.mayHaveRun) this.call.inDoubt = true;
+    if (this.#isSingle) return this.call.reject(error);
+    row.error = this.#share(
+      error instanceof MillpondError ? error : new MillpondError('INVALID_VALUE', messageOf(error), { cause: error }),
+    );
+    if (row.error.mayHaveRun) this.call.inDoubt = true;
     this.#ownFault ||= ownFault;
-    (this.#failures ??= []).push({ row, error: coded });
     this.#countDown(row);
   }
 
+  cancelled(reason: unknown): void {
+    for (const row of this.rows) {
+      if (row.settled) continue;
+      row.settled = true;
+      row.holder.abandoned(row, reason);
+    }
+  }
+
+  #share(error: MillpondError): MillpondError {
+    const errors = (this.#errors ??= new Map());
+    const like = errors.get(error.message);
+    if (like?.code === error.code && like.mayHaveRun === error.mayHaveRun) return like;
+    if (errors.size < MOST_SHARED_ERRORS) errors.set(error.message, error);
+    return error;
+  }
+
   #countDown(row: QueuedRow): void {
-    const { call } = this;
+    const { call, rows, containers } = this;
     row.values = undefined;
     call.hold(call.heldBytes - row.bytes);
     if (--this.#unsettled > 0) return;
-    if (this.#failures === undefined) return call.resolve(undefined);
-    const containers = typeof this.#shape === 'function' ? this.#shape() : undefined;
-    const first = (this.#rows[0] as QueuedRow).order;
-    const failures = this.#failures
-      .sort((a, b) => a.row.order - b.row.order)
-      .map(({ row: { index, order }, error }): RowFailure => {
-        return containers === undefined
-          ? { index, error }
-          : ({ container: containers[order - first], index, error } as RowFailure);
-      });
-    const { index, error } = failures[0] as RowFailure;
-    const total = this.#rows.length;
-    const allAlike = failures.length === total && failures.every((other) => other.error.code === error.code);
-    if (allAlike && !this.#ownFault) return call.reject(error);
-    const message = `${call.method}: ${failures.length} of ${total} rows failed; the first, at index ${index}: ${error.message}`;
-    call.reject(new MillpondError('ROWS_FAILED', message, { failures, cause: error }));
-  }
-
-  cancelled(error: unknown): void {
-    for (const row of this.#rows) {
-      if (row.settled) continue;
-      row.settled = true;
-      row.holder.abandoned(row, error);
+    if (this.#errors === undefined) return call.resolve(undefined);
+    const failures: RowFailure[] = [];
+    for (const [position, { index, error }] of rows.entries()) {
+      if (error === undefined) continue;
+      failures.push(
+        containers === undefined ? { index, error } : ({ container: containers[position], index, error } as RowFailure),
+      );
     }
+    const { error } = failures[0] as RowFailure;
+    const allAlike = failures.length === rows.length && failures.every((other) => other.error.code === error.code);
+    call.reject(allAlike && !this.#ownFault ? error : rowsFailed(call.method, failures, rows.length));
   }
 }

@@ -72,14 +72,14 @@ recorded('lists the rows of an array that failed, and writes the others', async 
   expect(await grid.search('right', {})).toEqual([item(0)]);
 });
 
-function appliesInOrder(name, count) {
+function appliesInOrder(name, count, keys) {
   return async ({ grid }) => {
     await grid.createContainer(name, ITEMS);
     const [random, model] = [seeded(count), new Map()];
     const calls = [];
     const wanted = [];
     for (let n = 0; n < count; n++) {
-      const row = item(random.below(8), `write ${n}`);
+      const row = item(random.below(keys), `write ${n}`);
       const isPut = random() < 0.5;
       calls.push(isPut ? grid.put(name, row) : grid.remove(name, row.id));
       wanted.push(isPut ? void model.set(row.id, row) : model.delete(row.id));
@@ -88,8 +88,9 @@ function appliesInOrder(name, count) {
     expect(byId(await grid.search(name, {}))).toEqual(byId([...model.values()]));
   };
 }
-recorded('applies puts and removes in call order', appliesInOrder('ordered', 40));
-real('does so for thousands', appliesInOrder('orderedMany', 3000));
+recorded('applies puts and removes of a key in call order', appliesInOrder('ordered', 20, 1));
+// Which rows then share a request depends on timing.
+real('does so for thousands, on many keys', appliesInOrder('orderedMany', 5000, 200));
 
 recorded("does not let a repeated put undo another client's later one", async ({ grid, front, bystander }) => {
   await grid.createContainer('undone', ITEMS);
@@ -136,7 +137,7 @@ recorded('never sends a row whose caller was told that it did not run', async ({
   const held = front.intercept('put');
   const first = grid.put('unsent', item(0));
   const exchange = await held;
-  const error = await failureOf(grid.put('unsent', item(1), { timeoutMs: 20 }));
+  const error = await failureOf(grid.put('unsent', item(0, 'unsent'), { timeoutMs: 20 }));
   expect(error).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: false });
   exchange.forward();
   await Promise.all([first, grid.put('unsent', item(2))]);
@@ -159,16 +160,19 @@ recorded('refuses writes past maxQueuedBytes while the server is slow', async ({
   expect(grid.stats().queuedBytes).toBe(0);
 });
 
-recorded('does not pile up aborted writes in a socket that nobody reads', async ({ grid, front }) => {
-  await grid.createContainer('unread', { columns: { id: 'int32', data: 'binary' } });
-  await grid.get('unread', 0);
-  for (const { client } of front.pairs) client.pause();
-  front.onRequest = ({ statement }) => statement === 'put';
-  const row = { id: 0, data: Buffer.alloc(2 ** 20) };
-  for (let sent = 0; sent < 64 && grid.stats().invalid === 0; sent++) {
-    await failureOf(grid.put('unread', row, { signal: AbortSignal.timeout(10) }));
+recorded('does not pile up aborted writes at a server that answers nothing', async ({ grid, front }) => {
+  await grid.createContainer('unread', ITEMS);
+  await grid.put('unread', item(0));
+  front.onRequest = ({ statement }) => statement === 'put' || statement === 'query';
+  for (const row of items(20)) {
+    const control = new AbortController();
+    const heard = front.exchanges.length;
+    const failure = failureOf(grid.put('unread', row, { signal: control.signal }));
+    await until(() => front.exchanges.length > heard);
+    control.abort();
+    await failure;
   }
-  expect(grid.stats().invalid).toBe(1);
+  expect(front.count('put')).toBe(2);
 });
 
 recorded('writes what was accepted before it closes', async ({ grid, bystander }) => {

@@ -191,15 +191,16 @@ describeNeeding('writing to Kudu', missing, () => {
     const first = failureOf(kudu.insert(table, { id: 1 }, { timeoutMs: 1000 }));
     await until(() => kudu.stats().waiting === 0);
     const controller = new AbortController();
-    const aborted = failureOf(kudu.insert(table, { id: 2 }, { signal: controller.signal }));
-    const queued = failureOf(kudu.insert(table, { id: 3 }, { timeoutMs: 1 }));
+    const aborted = failureOf(kudu.update(table, { id: 1, text: 'aborted' }, { signal: controller.signal }));
+    const queued = failureOf(kudu.update(table, { id: 1, text: 'queued' }, { timeoutMs: 1 }));
     controller.abort('enough');
     expect(await aborted).toBe('enough');
     expect(await queued).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: false });
     expect(await first).toMatchObject({ code: 'CALL_TIMEOUT', mayHaveRun: true });
     expect((await first).message).toContain(rig.cluster.tabletServers[0].address);
     thaw();
-    await kudu.insert(table, [{ id: 2 }, { id: 3 }]);
+    await kudu.upsert(table, { id: 1 });
+    expect(await kudu.get(table, 1)).toEqual({ id: 1, text: null });
   });
 
   it('holds no more than maxQueuedBytes for a slow server, and loses nothing that it accepted', async () => {

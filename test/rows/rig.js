@@ -27,7 +27,8 @@ export function makeStore(maxQueuedBytes) {
     isStale: (error) => error === STALE,
   });
   const writes = new Writes(calls, schemas, {
-    route: ({ lanes = 1 }, _op, { key }) => key % lanes,
+    key: (_schema, _op, { key }) => (key === undefined ? [] : [key]),
+    route: ({ lanes = 1 }, [key = 0]) => key % lanes,
     begin({ version }) {
       const rows = [];
       return {
@@ -46,5 +47,5 @@ export function makeStore(maxQueuedBytes) {
     fetches.at(-1).resolve(schema);
     await settle();
   };
-  return { calls, schemas, fetches, requests, put, describe };
+  return { calls, schemas, writes, fetches, requests, put, describe };
 }

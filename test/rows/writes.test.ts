@@ -1,6 +1,8 @@
 import { expect, it } from 'vitest';
 import { MillpondError } from '../../src/base/errors.js';
+import { times } from '../support/common.js';
 import { track } from '../support/fakes.js';
+import { until } from '../support/loopback.js';
 import { seeded } from '../support/random.js';
 import { makeStore, STALE, settle } from './rig.js';
 
@@ -9,17 +11,117 @@ const LOST = new MillpondError('CONNECTION_LOST', 'reset', { mayHaveRun: true })
 const rowsOf = (...keys) => keys.map((key) => ({ key }));
 const keysOf = (requests) => requests.map(({ keys }) => keys);
 
-it('merges rows by lane, with one request under way in each', async () => {
+it('merges rows by lane, and sends full requests side by side', async () => {
   const { put, describe, requests } = makeStore();
   const calls = rowsOf(0, 1, 2, 4, 6, 8).map((row) => track(put(row)));
   await describe({ version: 1, lanes: 2 });
-  track(put({ key: 10 }));
+  expect(keysOf(requests)).toEqual([[0, 2, 4, 6], [1], [8]]);
+  requests[2].resolve();
   await settle();
-  expect(keysOf(requests)).toEqual([[0, 2, 4, 6], [1]]);
+  expect(calls.map(({ settled }) => settled)).toEqual([false, false, false, false, false, true]);
+});
+
+it('has at most eight full requests under way for a table, but two for each lane', async () => {
+  for (const [lanes, most] of [
+    [1, 8],
+    [2, 8],
+    [10, 20],
+  ]) {
+    const { put, describe, requests } = makeStore();
+    track(put(times(1000, (key) => ({ key }))));
+    await describe({ version: 1, lanes });
+    expect(requests).toHaveLength(most);
+  }
+});
+
+it('holds a row back only for an earlier one with its key, and takes those along that it can', async () => {
+  const { put, describe, requests } = makeStore();
+  rowsOf(0, 1, 0).forEach((row) => track(put(row)));
+  await describe({ version: 1 });
+  rowsOf(1, 2, 1).forEach((row) => track(put(row)));
+  await until(() => requests.length === 2);
+  requests[0].resolve();
+  await until(() => requests.length === 3);
+  expect(keysOf(requests)).toEqual([[0, 0, 1], [2], [1, 1]]);
+});
+
+it('sends rows without a key in call order, one request at a time', async () => {
+  const { put, describe, requests } = makeStore();
+  track(put(times(6, (n) => ({ n }))));
+  await describe({ version: 1 });
+  expect(requests).toHaveLength(1);
   requests[0].resolve();
   await settle();
-  expect(requests[2].keys).toEqual([8, 10]);
-  expect(calls.map(({ settled }) => settled)).toEqual([true, false, true, true, true, false]);
+  expect(requests.map(({ rows }) => rows.map(({ n }) => n))).toEqual([
+    [0, 1, 2, 3],
+    [4, 5],
+  ]);
+});
+
+it('lets a lone write pass a large one, unless that has its key', async () => {
+  const { put, describe, requests } = makeStore();
+  track(put(times(50_000, (key) => ({ key }))));
+  await describe({ version: 1 });
+  rowsOf(49_999, 50_000).forEach((row) => track(put(row)));
+  await settle();
+  expect(keysOf(requests.slice(8))).toEqual([[50_000]]);
+});
+
+it('lets no stuck request hold up other keys, even when the schema changes', async () => {
+  const { put, describe, requests, schemas } = makeStore();
+  track(put({ key: 0 }));
+  await describe({ version: 1, lanes: 2 });
+  schemas.forget('table');
+  rowsOf(0, 1).forEach((row) => track(put(row)));
+  await describe({ version: 2, lanes: 3 });
+  expect(keysOf(requests)).toEqual([[0], [1]]);
+  requests[0].resolve();
+  await until(() => requests.length === 3);
+  expect(requests[2]).toMatchObject({ version: 2, keys: [0] });
+});
+
+it('lets no row that waits for a look at the schema hold up other keys', async () => {
+  const { put, describe, requests, fetches } = makeStore();
+  track(put({ key: 9 }));
+  await describe({ version: 1 });
+  requests[0].resolve();
+  await settle();
+  [{ key: 0, since: 2 }, { key: 0 }, { key: 1 }].forEach((row) => track(put(row)));
+  await settle();
+  expect([keysOf(requests), fetches.length]).toEqual([[[9], [1]], 2]);
+  await describe({ version: 2 });
+  await until(() => requests.length === 3);
+  expect(requests[2].rows).toEqual([{ key: 0, since: 2 }, { key: 0 }]);
+});
+
+it('says when the rows given so far are over, whatever later ones do', async () => {
+  const { put, describe, requests, writes, calls } = makeStore();
+  rowsOf(0, 1).forEach((row) => track(put(row)));
+  const drained = track(calls.run('wait', 'table', undefined, (call) => writes.drained('table', call)));
+  track(put({ key: 2 }));
+  await describe({ version: 1, lanes: 3 });
+  const seen = [];
+  for (const request of [requests[1], requests[0]]) {
+    request.resolve();
+    await settle();
+    seen.push(drained.settled);
+  }
+  expect(seen).toEqual([false, true]);
+});
+
+it('keeps one error for rows that fail alike', async () => {
+  const { put, describe } = makeStore();
+  const call = track(put(times(100, (key) => ({ key, since: 2 }))));
+  await describe({ version: 1 });
+  expect(call.error.failures.map(({ index }) => index)).toEqual(times(100, Number));
+  expect(new Set(call.error.failures.map(({ error }) => error)).size).toBe(1);
+});
+
+it('refuses an option that it does not know', async () => {
+  const { put } = makeStore();
+  for (const rows of [{ key: 0 }, rowsOf(0), new Set()]) {
+    await expect(put(rows, { timeout: 1 })).rejects.toMatchObject({ code: 'INVALID_OPTION' });
+  }
 });
 
 it('gives each caller of a request its own outcome', async () => {
@@ -57,10 +159,10 @@ it('encodes refused rows anew for a changed schema, and fails them for an unchan
   const { put, describe, requests } = makeStore();
   const first = track(put({ key: 0 }));
   await describe({ version: 1 });
-  track(put({ key: 1 }));
+  track(put({ key: 0 }));
   requests[0].reject(STALE);
   await describe({ version: 2 });
-  expect(requests[1]).toMatchObject({ version: 2, keys: [0, 1] });
+  expect(requests[1]).toMatchObject({ version: 2, keys: [0, 0] });
   requests[1].reject(STALE);
   await describe({ version: 2 });
   expect([first.error, requests.length]).toEqual([STALE, 2]);
@@ -104,10 +206,14 @@ it.each([1, 2, 3, 4, 5])(
     const random = seeded(seed);
     const [stored, outcomes, controls] = [[], [], []];
     let schema = { version: 1, lanes: 2 };
+    let mostAtOnce = 0;
     const take = (list) => list.splice(random.below(list.length), 1)[0];
     const steps = {
       fetch: () => take(fetches)?.resolve(schema),
       request() {
+        const keys = requests.flatMap(({ keys }) => [...new Set(keys)]);
+        expect(new Set(keys).size).toBe(keys.length);
+        mostAtOnce = Math.max(mostAtOnce, requests.length);
         const request = take(requests);
         try {
           request?.batch.sent('node');
@@ -119,7 +225,11 @@ it.each([1, 2, 3, 4, 5])(
         }
       },
       put() {
-        const row = { key: random.below(6), n: outcomes.length, since: random() < 0.02 ? Infinity : schema.version };
+        const row = {
+          key: random.below(seed ** 3 + 5),
+          n: outcomes.length,
+          since: random() < 0.02 ? Infinity : schema.version,
+        };
         controls.push(new AbortController());
         outcomes.push({ row, call: track(put(row, { signal: controls.at(-1).signal })) });
       },
@@ -133,6 +243,7 @@ it.each([1, 2, 3, 4, 5])(
       await steps[random.pick(step < 3000 ? kinds : ['request', 'fetch'])]();
       if (step >= 2999 || random() < 0.5) await settle();
     }
+    expect(mostAtOnce).toBeGreaterThan(2);
     const wrong = outcomes.filter(({ row, call }) => {
       const isOwed = call.error !== 'gone' && row.since < Infinity;
       return !call.settled || isOwed !== (call.error === undefined);

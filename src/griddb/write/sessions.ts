@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { now } from '../../base/time.js';
 import type { Operation } from '../../driver/operation.js';
 import { notRun } from '../../driver/errors.js';
+import { Strays } from '../../rows/strays.js';
 import type { Connection } from '../connection/connection.js';
 import type { Container } from '../routing/container.js';
-import { Fault, faultOf, unrepeatable } from '../messages/errors.js';
+import { Fault, faultOf, isStale, unrepeatable } from '../messages/errors.js';
 import { queryRequest } from '../messages/query.js';
 import { CommitMode, type Session, SessionMode, sessionRequest } from '../messages/rows.js';
 import type { Router } from '../routing/router.js';
@@ -32,6 +33,7 @@ export class Sessions {
   readonly #router: Router;
   readonly #client = randomBytes(16);
   readonly #spare = new WeakMap<Container, Session[]>();
+  readonly #strays = new Strays<{ container: Container; session: Session }>();
   #last = 0;
 
   constructor(router: Router) {
@@ -85,11 +87,29 @@ export class Sessions {
       connection.tell(sessionRequest(Statement.closeSession, this.#router.nextId(), container, session));
       session = undefined;
     }
-    const [opened, id] = [session ?? this.make(timeoutSeconds), this.#router.nextId()];
-    const request = (): Buffer =>
-      queryRequest(id, container, opened, { text: NO_ROWS, limit: Infinity, timeoutSeconds });
-    await this.run(operation, connection, opened, id, request, ignore).catch((error) => Promise.reject(notRun(error)));
-    return opened;
+    session ??= this.make(timeoutSeconds);
+    await this.#touch(operation, connection, container, session).catch((error) => Promise.reject(notRun(error)));
+    return session;
+  }
+
+  /** Notes a session with a write that was given up, and might yet arrive. */
+  addStray(container: Container, session: Session): void {
+    this.#strays.add(container.description.name, { container, session });
+  }
+
+  /** Moves each stray session of the container past its write, which the server will then skip. Undefined if there is none. */
+  fence(operation: Operation, connection: Connection, { description }: Container): Promise<void> | undefined {
+    if (!this.#strays.has(description.name)) return undefined;
+    return this.#strays.fence(description.name, operation, ({ container, session }, one) =>
+      // A server that refuses the fence's schema would refuse the stray's.
+      this.#touch(one, connection, container, session).catch((error) => isStale(error) || Promise.reject(error)),
+    );
+  }
+
+  #touch(operation: Operation, connection: Connection, container: Container, session: Session): Promise<void> {
+    const id = this.#router.nextId();
+    const query = { text: NO_ROWS, limit: Infinity, timeoutSeconds: session.timeoutSeconds };
+    return this.run(operation, connection, session, id, () => queryRequest(id, container, session, query), ignore);
   }
 
   /** Keeps a session, all of whose statements were answered, for the container's next transaction. */

@@ -1,7 +1,8 @@
 import type { CallOptions } from '../../base/options.js';
 import type { Int64Mode } from '../../rows/int64.js';
 import { checkReadOptions, type ReadOptions } from '../../rows/read-options.js';
-import { snapshot } from '../../rows/snapshot.js';
+import { isRows, pull, type Rows } from '../../rows/iterables.js';
+import { snapshot, snapshotRow } from '../../rows/snapshot.js';
 import type { RowStream } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
 import { readExists } from '../messages/containers.js';
@@ -27,13 +28,14 @@ export class TransactionCalls {
   }
 
   put(rows: unknown, options?: CallOptions): Promise<void> {
+    if (!Array.isArray(rows) && isRows(rows)) return this.#inBatches(rows, (batch) => this.put(batch, options));
     const transaction = this.#transaction;
     const { container, session } = transaction;
     return transaction.enqueue('put', options, () => {
       const blocks: RowBlock[] = [];
       let block = new BlockWriter(container.format);
       for (const row of Array.isArray(rows) ? rows : [rows]) {
-        block.add(container.cells(row));
+        block.add(container.cells(snapshotRow(row)));
         if (block.bytes < BATCH_BYTES) continue;
         blocks.push(block.finish());
         block = new BlockWriter(container.format);
@@ -51,12 +53,13 @@ export class TransactionCalls {
     });
   }
 
-  remove(keys: unknown, options?: CallOptions): Promise<boolean | undefined> {
+  remove(keys: unknown, options?: CallOptions): Promise<boolean | void> {
+    if (!Array.isArray(keys) && isRows(keys)) return this.#inBatches(keys, (batch) => this.remove(batch, options));
     const transaction = this.#transaction;
     const { container, session } = transaction;
     return transaction.enqueue('remove', options, () => {
       const isArray = Array.isArray(keys);
-      const blocks = Array.from(isArray ? keys : [keys], (key) => container.key(key));
+      const blocks = Array.from(isArray ? keys : [keys], (key) => container.key(snapshot(key)));
       return async () => {
         let existed: boolean | undefined;
         for (const key of blocks) {
@@ -74,7 +77,7 @@ export class TransactionCalls {
     const transaction = this.#transaction;
     const { container, session } = transaction;
     return transaction.enqueue('get', options, () => {
-      const block = container.key(key);
+      const block = container.key(snapshot(key));
       const request = (id: number): RequestBytes =>
         rowsRequest(Statement.getRow, id, container, session, block, LOCKING);
       return () => transaction.ask(request, container.readRow);
@@ -104,6 +107,26 @@ export class TransactionCalls {
         return () => this.#run({ text, limit: Infinity });
       });
     return onePage(fetch);
+  }
+
+  /** Each batch is a call of its own, so the source may itself read through the transaction. */
+  #inBatches(rows: Rows, write: (batch: unknown[]) => Promise<unknown>): Promise<void> {
+    const batch: unknown[] = [];
+    const tally = { bytes: 0 };
+    const flush = (): Promise<unknown> => {
+      tally.bytes = 0;
+      return write(batch.splice(0));
+    };
+    const take = (row: unknown): Promise<unknown> | undefined => {
+      batch.push(snapshotRow(row, tally));
+      return tally.bytes < BATCH_BYTES ? undefined : flush();
+    };
+    return this.#transaction.track(async () => {
+      const pulling = pull(rows, take);
+      // What a source gave at once keeps its place among the transaction's calls.
+      await Promise.all([pulling, flush()]);
+      await flush();
+    });
   }
 
   async #run(query: Query): Promise<Row[]> {

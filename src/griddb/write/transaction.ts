@@ -18,7 +18,8 @@ import { ignore, type Reader, type RequestBytes, Statement } from '../wire/frame
 const RANGE = 2 ** 32;
 const FIRST_RANGE = 2 ** 20;
 const ABORT_TIMEOUT_MS = 10_000;
-const IN_TRANSACTION = { leased: true, keys: READ_KEYS };
+const IN_TRANSACTION = { leased: true };
+const SEARCH = { leased: true, keys: READ_KEYS };
 
 /** One transaction on one whole connection. Its statements run one after another, and any failure aborts it. */
 export class Transaction implements CancelListener {
@@ -31,6 +32,7 @@ export class Transaction implements CancelListener {
   readonly #operation: Branch;
   #nextId: number;
   #queue: Promise<unknown> = Promise.resolve();
+  readonly #tracked: Promise<void>[] = [];
   /** Its work has returned, so it takes no more calls. */
   #returned = false;
   /** Why it was aborted. */
@@ -50,15 +52,18 @@ export class Transaction implements CancelListener {
     this.#connection.onLost = this.#lost.bind(this);
   }
 
-  /** Runs `work` in a new transaction, and settles `call`. */
+  /** Runs `work` in a new transaction, once the client's `earlierWrites` are over, and settles `call`. */
   static async run(
     context: Context,
     name: string,
     call: Call,
     work: (transaction: Transaction) => unknown,
+    earlierWrites?: Promise<void>,
   ): Promise<void> {
     let transaction: Transaction;
     try {
+      // Before it takes a connection, which those writes may need.
+      if (earlierWrites !== undefined) await earlierWrites;
       transaction = await context.catalog.schemas.use(name, call, (container) =>
         Transaction.#begin(context, call, container),
       );
@@ -87,9 +92,10 @@ export class Transaction implements CancelListener {
     const open = async (connection: Connection, loan: Loan<Connection>): Promise<Transaction> => {
       // Waiting transactions may take every connection, only to block on an orphan's locks.
       for (const orphan of sessions.orphans) connection.tell(orphan());
-      const session = await catalog.on(call, container, connection, () =>
-        sessions.open(call, connection, container, timeoutSeconds),
-      );
+      const session = await catalog.on(call, container, connection, async () => {
+        await sessions.fence(call, connection, container);
+        return sessions.open(call, connection, container, timeoutSeconds);
+      });
       return new Transaction(context, call, loan, container, session);
     };
     return router.send(call, container.partition, open, true);
@@ -101,12 +107,12 @@ export class Transaction implements CancelListener {
 
   /** Queues one of the user's calls. `capture` runs now, and what it returns runs in its turn. */
   enqueue<R>(method: string, options: CallOptions | undefined, capture: () => () => Promise<R>): Promise<R> {
-    if (this.#ending !== undefined) return Promise.reject(this.#ending);
-    if (this.#returned) return Promise.reject(new MillpondError('LEASE_ENDED', 'the transaction has ended'));
+    if (this.#ending !== undefined || this.#returned) return this.#refuse();
     let outcome: Promise<R>;
     try {
       const work = capture();
-      const call = this.#context.router.executor.calls.start<R>(method, this.#call.table, 0, options, IN_TRANSACTION);
+      const kind = method === 'search' ? SEARCH : IN_TRANSACTION;
+      const call = this.#context.router.executor.calls.start<R>(method, this.#call.table, 0, options, kind);
       call.onCancel(this);
       outcome = call.promise;
       this.#queue = this.#queue.then(async () => {
@@ -125,6 +131,18 @@ export class Transaction implements CancelListener {
     return outcome;
   }
 
+  /** Runs work that makes calls over time, as for an iterable. The commit waits for it, and its failure aborts. */
+  track(work: () => Promise<void>): Promise<void> {
+    if (this.#ending !== undefined || this.#returned) return this.#refuse();
+    const outcome = work();
+    this.#tracked.push(outcome.catch((error) => this.#abort(error)));
+    return outcome;
+  }
+
+  #refuse(): Promise<never> {
+    return Promise.reject(this.#ending ?? new MillpondError('LEASE_ENDED', 'the transaction has ended'));
+  }
+
   /** Sends one statement, which uses up `count` ids. */
   async ask<R>(request: (id: number) => RequestBytes, read: (reply: Reader) => R, count = 1): Promise<R> {
     if (this.#released) throw this.#ending;
@@ -136,6 +154,7 @@ export class Transaction implements CancelListener {
   }
 
   async #commit(): Promise<void> {
+    for (const tracked of this.#tracked) await tracked;
     this.#returned = true;
     await this.#queue;
     if (this.#released) throw this.#ending;

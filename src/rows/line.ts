@@ -1,0 +1,56 @@
+import type { KeyOrder } from './key-order.js';
+import { RowList } from './row-list.js';
+
+/** The most requests that a line has under way. A table's lines share this many full ones, but each may have two. */
+const WINDOW = 8;
+/** While a request is under way, rows gather for this long before another goes. Without that, requests shrink to single rows. */
+export const GATHER_MS = 4;
+/** A request may take this much longer than the quick ones before it. */
+const SLOWER = 2;
+
+/** The rows that are free to go to one lane and may share a request, and how many requests they may take. */
+export class Line<Lane, Op> {
+  readonly rows = new RowList<Op>();
+  readonly lane: Lane;
+  readonly group: number;
+  /** Shared by the lane's lines. */
+  readonly keys: KeyOrder<Op>;
+  inFlight = 0;
+  /** The last request could not take all the rows. */
+  #isBehind = false;
+  #window = WINDOW;
+  #sentAt = 0;
+  #tookMs = 0;
+
+  constructor(lane: Lane, group: number, keys: KeyOrder<Op>) {
+    this.lane = lane;
+    this.group = group;
+    this.keys = keys;
+  }
+
+  /** A row with less time left than this would only take the place of one that can succeed. */
+  get neededMs(): number {
+    return this.#isBehind ? this.#tookMs * SLOWER : 0;
+  }
+
+  /** Whether it may start a request, when `busyLines` of its table's lines have some under way. */
+  hasRoom(busyLines: number): boolean {
+    return this.inFlight < Math.min(this.#window, this.#isBehind ? Math.max(2, WINDOW / busyLines) : WINDOW);
+  }
+
+  isGathering(time: number): boolean {
+    return this.inFlight > 0 && !this.#isBehind && time - this.#sentAt < GATHER_MS;
+  }
+
+  filled(time: number, wasFull: boolean): void {
+    this.#sentAt = time;
+    this.#isBehind = wasFull;
+  }
+
+  /** Requests that outlast their callers' deadlines have queued at the server, so fewer are sent. */
+  ended(tookMs: number | undefined, wasLate: boolean): void {
+    // It rises slowly, so that one stall of the server fails no rows afterwards.
+    if (tookMs !== undefined) this.#tookMs = Math.min(tookMs, this.#tookMs * 1.25 + 1);
+    this.#window = wasLate ? Math.max(1, this.#window >> 1) : Math.min(WINDOW, this.#window + 1);
+  }
+}
