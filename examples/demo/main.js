@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { openServices } from 'millpond/services';
-import Calculator from './gen-nodejs/Calculator.js';
+import { loadThrift } from 'millpond/thrift';
 
 const { watch } = parseArgs({ options: { watch: { type: 'boolean' } } }).values;
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -16,6 +16,7 @@ async function startServer(wantedPort = 0) {
   return { port, child };
 }
 
+const { Calculator } = await loadThrift(here('calculator.thrift'));
 const servers = await Promise.all([startServer(), startServer()]);
 const services = await openServices(here('millpond.yaml'), {
   env: { FIRST_PORT: String(servers[0].port), SECOND_PORT: String(servers[1].port) },
@@ -36,7 +37,7 @@ async function caller(name, until, restMs) {
   }
 }
 
-async function scene(title, callers, ms) {
+async function phase(title, callers, ms) {
   console.log(`\n== ${title}`);
   const until = performance.now() + ms;
   const crowd = Array.from({ length: callers }, () => caller('calculator', until, 0));
@@ -47,13 +48,13 @@ async function scene(title, callers, ms) {
 }
 
 async function story() {
-  await scene('Two callers', 2, 1200);
-  await scene('A burst of 1,000 callers: the pools grow', 1000, 2200);
+  await phase('Two callers', 2, 1200);
+  await phase('A burst of 1,000 callers: the pools grow', 1000, 2200);
   setTimeout(() => servers[0].child.kill('SIGKILL'), 300);
-  await scene('One server is killed under that load', 1000, 2500);
+  await phase('One server is killed under that load', 1000, 2500);
   servers[0] = await startServer(servers[0].port);
-  await scene('It is restarted, and eased back in', 1000, 3200);
-  await scene('Traffic stops: the pools shrink', 0, 2800);
+  await phase('It is restarted, and eased back in', 1000, 3200);
+  await phase('Traffic stops: the pools shrink', 0, 2800);
 }
 
 if (watch) console.log(`The live page is at ${services.monitoring.url} (Ctrl-C ends the demo)`);

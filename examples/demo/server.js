@@ -7,5 +7,5 @@ const handler = { add: (a, b) => sleep(5, a + b) };
 const server = thrift.createServer(Calculator, handler, { transport: thrift.TFramedTransport });
 // The stock server reports each client's reset as an error of its own.
 server.on('error', (error) => server.listening || console.error(error));
-server.listen(Number(process.argv[2]), '127.0.0.1', () => process.send(server.address().port));
+server.listen(Number(process.argv[2]), '127.0.0.1', () => process.send?.(server.address().port));
 process.on('disconnect', () => process.exit());

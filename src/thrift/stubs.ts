@@ -4,10 +4,12 @@ import { checkOptions, PRIORITIES } from '../base/options.js';
 import type { Table } from '../base/spec.js';
 import { quote, suggest } from '../base/text.js';
 import type { CallKind, Calls } from '../driver/calls.js';
+import type { Int64Form } from './idl/schema.js';
+import { interfaceOf, type Source, sourceOf } from './interface.js';
 import type { Codec } from './messages/codec.js';
+import type { Method } from './messages/method.js';
 import { Invocation, type Route } from './routing/invocation.js';
-import { clientClassOf, type GeneratedClass, Method, methodNames } from './messages/generated.js';
-import { METHOD_OPTIONS, type MethodOptions } from './options.js';
+import { METHOD_OPTIONS, type MethodOptions, type ThriftSettings } from './options.js';
 import type { ClientOptions } from './types.js';
 
 const CLIENT_OPTIONS: Table = {
@@ -41,19 +43,31 @@ function isPlain(options: ClientOptions): boolean {
   return typeof options === 'object' && options !== null;
 }
 
+type Resolve = (value: unknown) => void;
+
+/** A client with a method called `then` looks like a promise, and awaiting it would otherwise never end. */
+function resolveAsPlain(client: object, resolve: Resolve): void {
+  // oxlint-disable-next-line unicorn/no-thenable -- this hides one
+  Object.defineProperty(client, 'then', { value: undefined, configurable: true });
+  resolve(client);
+  Reflect.deleteProperty(client, 'then');
+}
+
 /** Makes one service's clients, and accepts their calls. */
 export class Clients {
   readonly #calls: Calls;
   readonly #codec: Codec;
   readonly #defaults: MethodOptions;
+  readonly #int64: Int64Form | undefined;
   readonly #subject: string;
-  readonly #classes = new WeakMap<GeneratedClass, Map<string | undefined, ClientClass>>();
+  readonly #classes = new WeakMap<Source, Map<string | undefined, ClientClass>>();
   #lastId = 0;
 
-  constructor(calls: Calls, codec: Codec, { multiplexedName, idempotent }: MethodOptions, subject: string) {
+  constructor(calls: Calls, codec: Codec, { multiplexedName, idempotent, int64 }: ThriftSettings, subject: string) {
     this.#calls = calls;
     this.#codec = codec;
     this.#defaults = { multiplexedName, idempotent };
+    this.#int64 = int64;
     this.#subject = subject;
   }
 
@@ -61,7 +75,7 @@ export class Clients {
   bind(module: unknown, given: ClientOptions = {}): Binding {
     const own = isPlain(given) ? given : checkOptions<ClientOptions>(this.#subject, CLIENT_OPTIONS, given);
     const { signal, timeoutMs, priority, multiplexedName = this.#defaults.multiplexedName, idempotent } = own;
-    const Client = this.#classFor(clientClassOf(module), multiplexedName);
+    const Client = this.#classFor(sourceOf(module), multiplexedName);
     const unknown = idempotent?.find((name) => !Client.names.has(name));
     if (unknown !== undefined) {
       const problem = `idempotent: there is no method ${quote(unknown)}${suggest(unknown, Client.names)}`;
@@ -71,18 +85,19 @@ export class Clients {
     return { Client, options, idempotent: idempotent ?? this.#defaults.idempotent };
   }
 
-  #classFor(Generated: GeneratedClass, multiplexedName: string | undefined): ClientClass {
-    let byName = this.#classes.get(Generated);
-    if (byName === undefined) this.#classes.set(Generated, (byName = new Map()));
+  #classFor(source: Source, multiplexedName: string | undefined): ClientClass {
+    let byName = this.#classes.get(source);
+    if (byName === undefined) this.#classes.set(source, (byName = new Map()));
     let Client = byName.get(multiplexedName);
-    if (Client === undefined) byName.set(multiplexedName, (Client = this.#define(Generated, multiplexedName)));
+    if (Client === undefined) byName.set(multiplexedName, (Client = this.#define(source, multiplexedName)));
     return Client;
   }
 
-  #define(Generated: GeneratedClass, multiplexedName: string | undefined): ClientClass {
-    const rpcService = multiplexedName ?? (Generated.name.replace(/Client$/, '') || undefined);
+  #define(source: Source, multiplexedName: string | undefined): ClientClass {
+    const { name: serviceName, methods } = interfaceOf(source, multiplexedName, this.#int64);
+    const rpcService = multiplexedName ?? serviceName;
     class Client implements Bound {
-      static readonly names = new Set(methodNames(Generated));
+      static readonly names = new Set(methods.keys());
       readonly [BINDING]: Bound[typeof BINDING];
 
       constructor(route: Route, binding: Binding) {
@@ -90,11 +105,13 @@ export class Clients {
       }
     }
     const invoke = this.#invoke.bind(this);
-    for (const name of Client.names) {
+    for (const [name, make] of methods) {
       let method: Method | undefined;
-      (Client.prototype as unknown as Record<string, unknown>)[name] = function (this: Bound, ...args: unknown[]) {
-        return invoke(this, (method ??= new Method(Generated, name, multiplexedName)), args);
-      };
+      function value(this: Bound, ...args: unknown[]): unknown {
+        if (name === 'then' && typeof args[0] === 'function') return resolveAsPlain(this, args[0] as Resolve);
+        return invoke(this, (method ??= make()), args);
+      }
+      Object.defineProperty(Client.prototype, name, { value, enumerable: true, writable: true, configurable: true });
     }
     return Client;
   }

@@ -1,8 +1,9 @@
 import type { CallOptions, Priority } from '../base/options.js';
 import type { Nodes } from '../cluster/options.js';
 import type { Service } from '../driver/types.js';
-import type { Lease } from '../pool/types.js';
+import type { ServiceDefinition } from './define.js';
 import type { MethodOptions } from './options.js';
+import type { SessionLease } from './session/types.js';
 
 /** The options of one client. `timeoutMs` is each call's deadline; the others replace the service's. */
 export interface ClientOptions extends CallOptions, MethodOptions {
@@ -19,7 +20,7 @@ export type Argument<T> = 0 extends 1 & T
   : T extends { toOctetString: unknown }
     ? T | bigint | number | string
     : T extends Uint8Array
-      ? Uint8Array
+      ? Uint8Array | string
       : T extends readonly (infer Element)[]
         ? readonly Argument<Element>[]
         : T extends object
@@ -40,23 +41,28 @@ type Methods<Instance> = '_reqs' extends keyof Instance
 
 type UntypedMethod = (...args: Untyped[]) => Promise<Untyped>;
 
-/** The client for a generated module: its service's methods, each returning a promise. */
+/** The client for a service: its methods, each returning a promise. */
 export type ThriftClient<Module> = 0 extends 1 & Module
   ? Untyped
-  : Module extends { Client: new (...args: never) => infer Instance } | (new (...args: never) => infer Instance)
-    ? Methods<Instance>
-    : Untyped;
+  : Module extends ServiceDefinition<infer Declared>
+    ? Declared
+    : Module extends { Client: new (...args: never) => infer Instance } | (new (...args: never) => infer Instance)
+      ? Methods<Instance>
+      : Untyped;
 
-/** A pool of connections to the nodes of one Thrift service. */
-export interface ThriftService extends Service {
+/** A pool of connections to the nodes of one Thrift service. `State` is what its `session.open` gives. */
+export interface ThriftService<State = unknown> extends Service {
   /** A client whose every call borrows and returns a connection. It opens nothing, and is cheap to make. */
   client<Module extends object>(module: Module, options?: ClientOptions): ThriftClient<Module>;
   /** A lease on a client that has one whole connection. `signal` and `timeoutMs` cover the wait, and then each call. */
-  acquire<Module extends object>(module: Module, options?: ClientOptions): Promise<Lease<ThriftClient<Module>>>;
+  acquire<Module extends object>(
+    module: Module,
+    options?: ClientOptions,
+  ): Promise<SessionLease<ThriftClient<Module>, State>>;
   /** Acquires, runs `work`, and always ends the lease. If `work` throws, the connection is closed. */
   use<Module extends object, Result>(
     module: Module,
-    work: (client: ThriftClient<Module>) => Result | PromiseLike<Result>,
+    work: (client: ThriftClient<Module>, state: State) => Result | PromiseLike<Result>,
     options?: ClientOptions,
   ): Promise<Result>;
   /** Changes the nodes live. Removed ones finish the calls that they have. */

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
-import Int64 from 'node-int64';
+import { ExactInt64 } from '../../src/thrift/compiled/int64.js';
 import { types } from './servers.js';
 
 export function int64(value: bigint) {
   const bytes = Buffer.alloc(8);
   bytes.writeBigInt64BE(value);
-  return new Int64(bytes);
+  return new ExactInt64(bytes);
 }
 
 const signed = (bits) => fc.integer({ min: -(2 ** (bits - 1)), max: 2 ** (bits - 1) - 1 });

@@ -2,7 +2,7 @@ import { checkOptions } from '../../src/base/options.js';
 import { DeclaredException } from '../../src/driver/outcome.js';
 import { buffered, framed } from '../../src/thrift/connection/transports.js';
 import { Codec } from '../../src/thrift/messages/codec.js';
-import { Method } from '../../src/thrift/messages/generated.js';
+import { interfaceOf, sourceOf } from '../../src/thrift/interface.js';
 import { THRIFT_OPTIONS } from '../../src/thrift/options.js';
 import { Lab } from './servers.js';
 
@@ -16,7 +16,8 @@ export function codecFor(options) {
   });
 }
 
-export const methodOf = (name) => new Method(Lab.Client, name, undefined);
+export const methodOf = (name, module = Lab, int64?) =>
+  interfaceOf(sourceOf(module), undefined, int64).methods.get(name)();
 
 /** The outcomes of the replies in `chunks`. Each chunk is overwritten once pushed, as the shared read buffer is. */
 export function decode(codec, method, chunks) {

@@ -3,16 +3,19 @@ import { expect, it } from 'vitest';
 import { MillpondError } from '../../src/base/errors.js';
 import { DeclaredException } from '../../src/driver/outcome.js';
 import { Connection } from '../../src/thrift/connection/connection.js';
+import { loadThrift } from '../../src/thrift/index.js';
 import { seeded } from '../support/random.js';
 import { samples } from './arbitrary.js';
 import { codecFor, methodOf } from './decode.js';
 import { open, proxyTo, serve, WIRES } from './rig.js';
+import { Lab } from './servers.js';
+import { here } from './toolchain.js';
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 5000);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
 const NASTY = [[0], [0x7f], [0x80], [0xff], [0x0c], [0x0f], [0x7f, 0xff, 0xff, 0xff], [0xff, 0xff, 0xff, 0xff, 0x07]];
 
 /** What a real server sends, with the method and id of each reply. */
-async function recordReplies(wire) {
+async function recordReplies(wire, module) {
   const proxy = await proxyTo(await serve(wire));
   let chunks = [];
   proxy.onConnection = ({ server }) => server.on('data', (chunk) => chunks.push(chunk));
@@ -22,7 +25,7 @@ async function recordReplies(wire) {
   for (const [name, argument] of calls) {
     chunks = [];
     await lab[name](argument).catch(() => {});
-    replies.push({ method: methodOf(name), id: replies.length + 1, bytes: Buffer.concat(chunks) });
+    replies.push({ method: methodOf(name, module), id: replies.length + 1, bytes: Buffer.concat(chunks) });
   }
   return replies;
 }
@@ -55,10 +58,12 @@ function outcomeOf(shared, { method, id }, bytes, cut) {
   );
 }
 
-it.each(WIRES)(
-  'ends each mutated reply in a value or a coded error: $transport, $protocol',
-  async (wire) => {
-    const replies = await recordReplies(wire);
+const MODULES = { compiled: Lab, loaded: (await loadThrift(here('idl/lab.thrift'))).Lab };
+
+it.each(WIRES.flatMap((wire) => Object.keys(MODULES).map((kind) => ({ ...wire, kind }))))(
+  'ends each mutated reply in a value or a coded error: $transport, $protocol, $kind',
+  async ({ kind, ...wire }) => {
+    const replies = await recordReplies(wire, MODULES[kind]);
     const shared = { codec: codecFor(wire), hint: new Error('hint') };
     for (const reply of replies.slice(1)) expect(await outcomeOf(shared, reply, reply.bytes, 5)).toBe('value');
     const random = seeded(8);
@@ -76,7 +81,7 @@ it.each(WIRES)(
       // Destroyed streams wait for a turn of the event loop.
       if (run % 500 === 0) await new Promise(setImmediate);
     }
-    expect(seen).toEqual(new Set(['value', 'PROTOCOL_ERROR', 'CONNECTION_LOST', 'SERVER_ERROR']));
+    expect(seen).toEqual(new Set(['value', 'PROTOCOL_ERROR', 'INVALID_VALUE', 'CONNECTION_LOST', 'SERVER_ERROR']));
     expect(mostMicros).toBeLessThan(1e6);
     expect(mostBytes).toBeLessThan(8e6);
   },

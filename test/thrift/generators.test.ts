@@ -1,14 +1,13 @@
-import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { scratchFolder } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { ROOT, runScript } from '../support/script.js';
 import { missing, startServer } from './servers.js';
 import { COMPILERS, generate, here } from './toolchain.js';
+import { complaintsOf, newProject } from './type-check.js';
 
 let server;
 beforeAll(async () => (server = await startServer({ name: 'lab' })));
@@ -47,30 +46,11 @@ async function callThrough(generator, compiler) {
 
 /** Type-checks a file of typings/ as a project of its own, with generated code beside it. */
 async function typeCheck(file, generated, { options = {}, leaveOut } = {}) {
-  const project = scratchFolder();
+  const project = newProject();
   cpSync(generated, join(project, 'gen'), { recursive: true, filter: (path) => !leaveOut?.test(path) });
-  mkdirSync(join(project, 'node_modules'));
-  symlinkSync(ROOT, join(project, 'node_modules/millpond'));
-  symlinkSync(join(ROOT, 'node_modules/@types'), join(project, 'node_modules/@types'));
-  writeFileSync(join(project, 'main.mts'), readFileSync(here(`typings/${file}`)));
+  cpSync(here(`typings/${file}`), join(project, 'main.mts'));
   cpSync(here('typings/runtime.d.ts'), join(project, 'runtime.d.ts'));
-  const compilerOptions = {
-    strict: true,
-    noUncheckedIndexedAccess: true,
-    skipLibCheck: true,
-    noEmit: true,
-    ...options,
-  };
-  const files = ['main.mts', 'runtime.d.ts'];
-  const config = { compilerOptions: { ...compilerOptions, module: 'nodenext', types: ['node'] }, files };
-  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify(config));
-  const checked = promisify(execFile)(join(ROOT, 'node_modules/.bin/tsc'), ['-p', project]);
-  expect(
-    await checked.then(
-      ({ stdout }) => stdout,
-      (error) => error.stdout || error.message,
-    ),
-  ).toBe('');
+  expect(await complaintsOf(project, ['main.mts', 'runtime.d.ts'], options)).toBe('');
 }
 
 function everyFlavour(title, need, compiler, flavours) {

@@ -2,7 +2,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
@@ -46,11 +46,11 @@ async function cached(label, inputs, make) {
   return folder;
 }
 
-/** Compiles a file of idl/ with a generator such as 'js:node,es6', and gives the folder of its output. */
+/** Compiles a file, by default one of idl/, with a generator such as 'js:node,es6', and gives the folder of its output. */
 export function generate(generator, { compiler = COMPILERS.system, idl = 'lab.thrift' } = {}) {
-  const source = here(`idl/${idl}`);
+  const source = resolve(here('idl'), idl);
   return cached('gen', [generator, compiler, readFileSync(source)], async (folder) => {
-    await run(compiler, ['-out', folder, '--gen', generator, source]);
+    await run(compiler, ['-r', '-out', folder, '--gen', generator, source]);
     writeFileSync(join(folder, 'package.json'), '{ "type": "commonjs" }');
   });
 }

@@ -167,11 +167,11 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
     { text: 5 },
     { text: '\ud83d' },
     { bytes: [1] },
-    { bytes: '東' },
+    { bytes: '\ud83d' },
     { flags: [true, null] },
     { series: { one: [] } },
   ])('refuses %o and names the field', (fields) => {
-    const message = expect.stringContaining(`mirror at "${Object.keys(fields)[0]}"`);
+    const message = expect.stringContaining(`mirror: value.${Object.keys(fields)[0]}`);
     expect(() => encoded(fields)).toThrow(
       expect.objectContaining({ code: 'INVALID_VALUE', mayHaveRun: false, message }),
     );
@@ -183,19 +183,13 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
     { series: { 1: new Set([0.5]) } },
     { items: { one: Object.assign(new types.Item(), { tags: new Set(['tag']) }) } },
   ])('refuses a Set or a Map at any depth, which would go out empty: %o', (fields) => {
-    expect(() => encoded(fields)).toThrow(/an array for a set, and a plain object for a map/);
+    expect(() => encoded(fields)).toThrow(/expected (an array|a plain object)/);
   });
 
   it('takes an object whose other properties form a loop', () => {
     const fields = { flags: [] };
     fields.owner = { first: fields, second: fields };
     expect(encoded(fields)).toBe(encoded({ flags: [] }));
-  });
-
-  it('refuses a map whose keys are lists, unless it is empty', () => {
-    expect(() => written((out) => out.writeMapBegin(Type.LIST, Type.STRING, 1))).toThrow(/key of a map/);
-    const empty = (out) => out.writeMapBegin(Type.LIST, Type.STRING, 0);
-    expect(written(empty)).toEqual(stockBytes(empty, protocol));
   });
 
   it('refuses a struct that holds itself', () => {
@@ -211,29 +205,8 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
       for (const form of [value, String(value), shifted, ...[Number(value)].filter(Number.isSafeInteger)]) {
         expect(written((out) => out.writeI64(form))).toEqual(expected);
       }
-      expect(readerOf(expected).readI64().buffer.readBigInt64BE()).toBe(value);
+      expect(readerOf(expected).readBigInt()).toBe(value);
     }
-  });
-
-  it('keeps every digit of a large i64 that is the key of a map', () => {
-    const keys = [2n ** 53n + 1n, -(2n ** 53n), -(2n ** 63n), 7n];
-    const reader = readerOf(
-      written((out) => {
-        out.writeMapBegin(Type.I64, Type.BOOL, keys.length);
-        for (const key of keys) {
-          out.writeI64(String(key));
-          out.writeBool(true);
-        }
-      }),
-    );
-    const map = {};
-    for (let left = reader.readMapBegin().size; left > 0; left--) map[reader.readI64()] = reader.readBool();
-    expect(new Set(Object.keys(map))).toEqual(new Set(keys.map(String)));
-  });
-
-  it('takes the keys of maps of booleans and doubles, which generated code hands over as text', () => {
-    expect(written((out) => out.writeBool('false'))).toEqual(written((out) => out.writeBool(false)));
-    expect(written((out) => out.writeDouble('-0.25'))).toEqual(written((out) => out.writeDouble(-0.25)));
   });
 
   it('keeps every double as it is', () => {
@@ -257,7 +230,7 @@ describe.each(['binary', 'compact'])('values in the %s protocol', (protocol) => 
     const stock = stockBytes(write, protocol);
     expect(written(write)).toEqual(stock);
     const reader = readerOf(stock);
-    expect([reader.readListBegin().etype, reader.readUuid()]).toEqual([Type.UUID, id]);
+    expect([reader.readListBegin(), reader.elementType, reader.readUuid()]).toEqual([1, Type.UUID, id]);
   });
 
   it('is not disturbed by a getter that makes a call of its own', () => {

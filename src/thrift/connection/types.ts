@@ -2,7 +2,7 @@ import type { MillpondError } from '../../base/errors.js';
 import type { Call } from '../../driver/call.js';
 import type { Pooled } from '../../driver/connection.js';
 import type { Codec } from '../messages/codec.js';
-import type { Method } from '../messages/generated.js';
+import type { Method } from '../messages/method.js';
 
 export interface EncodedCall {
   /** A ping has none. */

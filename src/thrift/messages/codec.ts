@@ -2,14 +2,14 @@ import { MillpondError, messageOf } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import { DeclaredException } from '../../driver/outcome.js';
 import type { OnMessage } from '../../net/frames.js';
-import { checkArguments, checkNested } from './arguments.js';
-import type { Method, Outcome } from './generated.js';
 import type { ThriftSettings } from '../options.js';
 import { BinaryReader, BinaryWriter } from '../wire/binary.js';
 import { CompactReader, CompactWriter } from '../wire/compact.js';
-import { EXCEPTION, REPLY } from '../wire/kinds.js';
+import { CALL, EXCEPTION, ONEWAY, REPLY } from '../wire/kinds.js';
+import { Mismatch, Unrepresentable } from '../wire/mismatch.js';
 import type { Reader } from '../wire/reader.js';
 import type { Writer } from '../wire/writer.js';
+import type { Method, Outcome } from './method.js';
 
 export const FRAME_HEADER_BYTES = 4;
 
@@ -40,6 +40,15 @@ const FAILURES = [
   'UNSUPPORTED_CLIENT_TYPE',
 ];
 
+function describe(error: unknown): string {
+  return error instanceof Mismatch ? error.describe() : messageOf(error);
+}
+
+/** It is read from the class, since a field may be called `name` or `constructor`. */
+function typeNameOf(exception: unknown): string {
+  return Object.getPrototypeOf(exception).constructor.name || 'EXCEPTION';
+}
+
 /** Turns one service's calls into bytes, and its replies into outcomes. */
 export class Codec {
   readonly #protocol: Protocol;
@@ -60,13 +69,10 @@ export class Codec {
     const writer = protocol.writer ?? new protocol.Writer();
     protocol.writer = undefined;
     try {
-      writer.open(method.wireName, id);
-      checkArguments(args);
       writer.extend(FRAME_HEADER_BYTES);
+      writer.writeMessageBegin(method.wireName, method.oneway ? ONEWAY : CALL, id);
       method.write(writer, args);
       const length = writer.length - FRAME_HEADER_BYTES;
-      writer.fieldName = undefined;
-      if (writer.wroteEmpty) checkNested(args, length);
       if (length > this.#maxMessageBytes) {
         throw new RangeError(`${length} bytes are over maxMessageBytes (${this.#maxMessageBytes})`);
       }
@@ -75,8 +81,7 @@ export class Codec {
     } catch (cause) {
       writer.rewind();
       writer.finish();
-      const where = writer.fieldName === undefined ? '' : ` at ${quote(writer.fieldName)}`;
-      const message = `${this.#subject}: bad argument to ${method.name}${where}: ${messageOf(cause)}`;
+      const message = `${this.#subject}: bad argument to ${method.name}: ${describe(cause)}`;
       throw new MillpondError('INVALID_VALUE', message, { cause });
     } finally {
       protocol.writer = writer;
@@ -101,25 +106,24 @@ export class Codec {
     };
   }
 
-  /** A reply's result. Throws a `DeclaredException`, `SERVER_ERROR`, or `PROTOCOL_ERROR` if the reply is malformed. */
+  /** A reply's result. Throws a `DeclaredException`, `SERVER_ERROR`, or a coded error if the reply cannot be read. */
   decode(method: Method, reader: Reader, node: string): unknown {
     let outcome: Outcome;
     try {
       outcome = this.#read(method, reader);
     } catch (cause) {
-      const message = `bad reply to ${method.name} from ${node}: ${messageOf(cause)}`;
-      throw new MillpondError('PROTOCOL_ERROR', message, { cause, mayHaveRun: true });
+      const code = cause instanceof Unrepresentable ? 'INVALID_VALUE' : 'PROTOCOL_ERROR';
+      const message = `${this.#subject}: bad reply from ${node} to ${method.name}: ${describe(cause)}`;
+      throw new MillpondError(code, message, { cause, mayHaveRun: true });
     }
-    const { error, result } = outcome;
-    if (reader.messageType === EXCEPTION) {
-      const { type } = error as { type: number };
-      throw this.#serverError(method, node, FAILURES[type] ?? type, quote(messageOf(error)), error);
-    }
-    if (typeof error === 'string') {
-      throw this.#serverError(method, node, 'MISSING_RESULT', 'the reply holds no result and no known exception');
-    }
-    if (error) throw new DeclaredException(error, error.constructor.name || 'EXCEPTION');
-    return result;
+    const { kind, value } = outcome;
+    if (kind === 'result') return value;
+    if (kind === 'exception') throw new DeclaredException(value, typeNameOf(value));
+    if (kind === 'failure')
+      throw this.#serverError(method, node, FAILURES[value.type] ?? value.type, quote(messageOf(value)), value);
+    const found =
+      value === undefined ? 'no result of the declared type' : `an undeclared exception, with the id ${value}`;
+    throw this.#serverError(method, node, 'MISSING_RESULT', `the reply holds ${found}`);
   }
 
   #read(method: Method, reader: Reader): Outcome {

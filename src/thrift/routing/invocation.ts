@@ -2,7 +2,7 @@ import { hasCode } from '../../base/errors.js';
 import type { Call } from '../../driver/call.js';
 import type { Command } from '../../driver/execution.js';
 import type { ThriftConnection, EncodedCall } from '../connection/types.js';
-import type { Method } from '../messages/generated.js';
+import type { Method } from '../messages/method.js';
 
 /** A call that takes down this many connections is likely the cause. */
 const MOST_LOSSES = 4;

@@ -1,13 +1,18 @@
 // The binary protocol: fixed widths, the highest byte first.
-import { STOP } from './kinds.js';
-import { Reader } from './reader.js';
+import { STOP, tagOf } from './kinds.js';
+import { Reader, WORD } from './reader.js';
 import { Writer } from './writer.js';
 
 const VERSION = 0x8001;
 
+/** `Buffer.readInt32BE` without its checks, which `advance` has made. */
+function int32At(bytes: Buffer, at: number): number {
+  const high = ((bytes[at] as number) << 24) | ((bytes[at + 1] as number) << 16);
+  return high | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
+}
+
 export class BinaryWriter extends Writer {
-  writeFieldBegin(name: string, type: number, id: number): void {
-    this.fieldName = name;
+  writeFieldBegin(type: number, id: number): void {
     const at = this.extend(3);
     this.bytes[at] = type;
     this.view.setInt16(at + 1, id);
@@ -45,8 +50,9 @@ export class BinaryWriter extends Writer {
   }
 
   protected i64(high: number, low: number): void {
-    this.i32(high);
-    this.i32(low);
+    const at = this.extend(8);
+    this.view.setInt32(at, high);
+    this.view.setInt32(at + 4, low);
   }
 
   protected double(value: number): void {
@@ -58,10 +64,11 @@ export class BinaryWriter extends Writer {
     this.i32(count);
   }
 
-  protected string(value: string): void {
+  protected string(value: string): number {
     this.extend(4);
     const count = this.text(value);
     this.view.setInt32(this.end - count - 4, count);
+    return count;
   }
 }
 
@@ -80,18 +87,16 @@ export class BinaryReader extends Reader {
     this.id = this.readI32();
   }
 
-  readFieldBegin(): { ftype: number; fid: number } {
-    const { field } = this;
-    field.ftype = this.byte();
-    field.fid = field.ftype === STOP ? 0 : this.readI16();
-    return field;
+  readTag(): number {
+    const type = this.byte();
+    return type === STOP ? STOP : tagOf(this.readI16(), type);
   }
 
-  readListBegin(): { etype: number; size: number } {
+  readListBegin(): number {
     return this.list(this.byte(), this.readI32());
   }
 
-  readMapBegin(): { ktype: number; vtype: number; size: number } {
+  readMapBegin(): number {
     return this.map(this.byte(), this.byte(), this.readI32());
   }
 
@@ -106,26 +111,21 @@ export class BinaryReader extends Reader {
   }
 
   readI32(): number {
-    const at = this.advance(4);
-    const { bytes } = this;
-    const high = ((bytes[at] as number) << 24) | ((bytes[at + 1] as number) << 16);
-    return high | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
+    return int32At(this.bytes, this.advance(4));
   }
 
   readDouble(): number {
-    return this.bytes.readDoubleBE(this.advance(8));
+    this.loadI64();
+    return WORD.getFloat64(0);
   }
 
   readLength(): number {
     return this.readI32();
   }
 
-  skipI64(): void {
-    this.advance(8);
-  }
-
-  protected copyI64(into: Buffer): void {
+  loadI64(): void {
     const at = this.advance(8);
-    for (let i = 0; i < 8; i++) into[i] = this.bytes[at + i] as number;
+    WORD.setInt32(0, int32At(this.bytes, at));
+    WORD.setInt32(4, int32At(this.bytes, at + 4));
   }
 }

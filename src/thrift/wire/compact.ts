@@ -1,6 +1,22 @@
 // The compact protocol: integers as zigzag varints, field ids as steps, and a boolean inside its field's header.
-import { BOOL, BYTE, DOUBLE, I16, I32, I64, LIST, MAP, MAX_DEPTH, SET, STOP, STRING, STRUCT, UUID } from './kinds.js';
-import { Reader } from './reader.js';
+import {
+  BOOL,
+  BYTE,
+  DOUBLE,
+  I16,
+  I32,
+  I64,
+  LIST,
+  MAP,
+  MAX_DEPTH,
+  SET,
+  STOP,
+  STRING,
+  STRUCT,
+  tagOf,
+  UUID,
+} from './kinds.js';
+import { Reader, WORD } from './reader.js';
 import { Writer } from './writer.js';
 
 const PROTOCOL_ID = 0x82;
@@ -35,8 +51,7 @@ export class CompactWriter extends Writer {
     this.#lastIds[this.depth] = 0;
   }
 
-  writeFieldBegin(name: string, type: number, id: number): void {
-    this.fieldName = name;
+  writeFieldBegin(type: number, id: number): void {
     if (type === BOOL) this.#boolId = id;
     else this.#field(CODES[type] as number, id);
   }
@@ -96,7 +111,7 @@ export class CompactWriter extends Writer {
     this.end = this.#varintAt(at, count);
   }
 
-  protected string(value: string): void {
+  protected string(value: string): number {
     // Room for the length is guessed from the characters; where the bytes need more, the text moves up.
     const guessed = varintBytes(value.length);
     this.extend(guessed);
@@ -107,6 +122,7 @@ export class CompactWriter extends Writer {
       this.bytes.copyWithin(this.end - count, textEnd - count, textEnd);
     }
     this.#varintAt(this.end - count - needed, count);
+    return count;
   }
 
   #field(code: number, id: number): void {
@@ -146,23 +162,22 @@ export class CompactReader extends Reader {
     this.#lastIds[this.depth] = 0;
   }
 
-  readFieldBegin(): { ftype: number; fid: number } {
-    const { field } = this;
+  readTag(): number {
     const header = this.byte();
-    field.ftype = typeOf(header & 0xf);
-    if (field.ftype === STOP) return field;
-    field.fid = header >> 4 === 0 ? this.readI16() : (this.#lastIds[this.depth] as number) + (header >> 4);
-    this.#lastIds[this.depth] = field.fid;
-    this.#boolCode = field.ftype === BOOL ? header & 0xf : 0;
-    return field;
+    const type = typeOf(header & 0xf);
+    if (type === STOP) return STOP;
+    const id = header >> 4 === 0 ? this.readI16() : (this.#lastIds[this.depth] as number) + (header >> 4);
+    this.#lastIds[this.depth] = id;
+    this.#boolCode = type === BOOL ? header & 0xf : 0;
+    return tagOf(id, type);
   }
 
-  readListBegin(): { etype: number; size: number } {
+  readListBegin(): number {
     const header = this.byte();
     return this.list(typeOf(header & 0xf), header >> 4 === LONG_LIST ? this.readLength() : header >> 4);
   }
 
-  readMapBegin(): { ktype: number; vtype: number; size: number } {
+  readMapBegin(): number {
     const size = this.readLength();
     const types = size === 0 ? 0 : this.byte();
     return this.map(typeOf(types >> 4), typeOf(types & 0xf), size);
@@ -200,11 +215,7 @@ export class CompactReader extends Reader {
     }
   }
 
-  skipI64(): void {
-    this.copyI64(undefined);
-  }
-
-  protected copyI64(into: Buffer | undefined): void {
+  loadI64(): void {
     let upper = 0;
     let lower = 0;
     for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
@@ -215,7 +226,7 @@ export class CompactReader extends Reader {
       else if (shift > 28) upper |= (byte & 0x7f) << (shift - 32);
     }
     const sign = -(lower & 1);
-    into?.writeInt32BE((upper >>> 1) ^ sign, 0);
-    into?.writeInt32BE(((lower >>> 1) | (upper << 31)) ^ sign, 4);
+    WORD.setInt32(0, (upper >>> 1) ^ sign);
+    WORD.setInt32(4, ((lower >>> 1) | (upper << 31)) ^ sign);
   }
 }

@@ -1,35 +1,37 @@
-import Int64 from 'node-int64';
+import { isUtf8 } from 'node:buffer';
 import { ByteReader } from '../../net/byte-reader.js';
-import { I64, MAX_DEPTH } from './kinds.js';
+import { MAX_DEPTH } from './kinds.js';
+import { Unrepresentable } from './mismatch.js';
 import { type Source, Walk } from './walk.js';
 
 const NOTHING = Buffer.alloc(0);
 const LONGEST_NAME_BYTES = 4096;
+/** Up to here, making ASCII text from its codes beats the call into Node's decoder. */
+const SHORT_TEXT = 24;
+/** For each length of short text, an array to hold its codes. */
+const CODES = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => Array.from({ length }, () => 0));
+
+/** The eight bytes last loaded, the highest first. */
+export const WORD = new DataView(new ArrayBuffer(8));
 
 /** Thrown where a message that is still arriving runs out. It is made once, since a stack trace costs more than a call. */
 export const INCOMPLETE = new Error('the rest of the message has yet to arrive');
 
-/** Generated code makes a map's key into text, and an Int64 beyond 2^53 would call itself "Infinity". */
-function exactText(this: { buffer: Buffer }, radix?: number): string {
-  return this.buffer.readBigInt64BE().toString(radix);
-}
-
-/** The protocol that generated code reads a reply from. The objects that describe fields and containers are reused. */
+/** Reads the values of a reply, and leaves their layout to its subclass. Malformed bytes make it throw. */
 export abstract class Reader extends ByteReader implements Source {
   messageType = 0;
   id = 0;
+  /** The types in the container last begun. A map's values are its elements. */
+  keyType = 0;
+  elementType = 0;
   /** After `INCOMPLETE`: the position up to which bytes are needed. */
   wanted = 0;
-  protected readonly field = { ftype: 0, fid: 0 };
   protected depth = 0;
-  readonly #container = { etype: 0, ktype: 0, vtype: 0, size: 0 };
   #nameAt = 0;
   #nameBytes = 0;
   /** Where the message must end at the latest. It is past `end` while the message is still arriving. */
   #limit = 0;
   #arriving = false;
-  /** The depth of the outermost open map with i64 keys, or 0. */
-  #i64MapDepth = 0;
 
   constructor() {
     super(NOTHING);
@@ -37,21 +39,22 @@ export abstract class Reader extends ByteReader implements Source {
 
   /** Fills in `messageType`, `id` and the method's name. */
   abstract readMessageBegin(): void;
-  abstract readFieldBegin(): { ftype: number; fid: number };
-  abstract readListBegin(): { etype: number; size: number };
-  abstract readMapBegin(): { ktype: number; vtype: number; size: number };
+  /** The `tagOf` a struct's next field, or `STOP`. */
+  abstract readTag(): number;
+  /** Begins a list or a set, and gives its size. */
+  abstract readListBegin(): number;
+  abstract readMapBegin(): number;
   abstract readBool(): boolean;
   abstract readI16(): number;
   abstract readI32(): number;
   abstract readDouble(): number;
   abstract readLength(): number;
-  abstract skipI64(): void;
-  /** Writes the next i64 into eight bytes, the highest first. */
-  protected abstract copyI64(into: Buffer): void;
+  /** Reads an i64 into `WORD`. */
+  abstract loadI64(): void;
 
   /** Starts on a new message. A `limit` says that it is still arriving, and how far it may reach. */
   open(bytes: Buffer, start: number, end: number, limit?: number): void {
-    this.depth = this.#i64MapDepth = 0;
+    this.depth = 0;
     this.resume(bytes, start, end, limit);
   }
 
@@ -83,40 +86,34 @@ export abstract class Reader extends ByteReader implements Source {
     this.#descend();
   }
 
-  readStructEnd(): void {
+  /** Ends a struct or a container. */
+  readEnd(): void {
     this.depth--;
-  }
-
-  readSetBegin(): { etype: number; size: number } {
-    return this.readListBegin();
-  }
-
-  readListEnd(): void {
-    this.depth--;
-  }
-
-  readSetEnd(): void {
-    this.depth--;
-  }
-
-  readMapEnd(): void {
-    if (this.depth-- === this.#i64MapDepth) this.#i64MapDepth = 0;
   }
 
   readByte(): number {
     return (this.byte() << 24) >> 24;
   }
 
-  readI64(): object {
-    const bytes = Buffer.allocUnsafe(8);
-    this.copyI64(bytes);
-    const value = new Int64(bytes);
-    const mayBeBigKey = this.#i64MapDepth > 0 && Math.abs(bytes.readInt32BE()) >= 2 ** 21 - 1;
-    return mayBeBigKey ? Object.defineProperty(value, 'toString', { value: exactText }) : value;
+  readBigInt(): bigint {
+    this.loadI64();
+    return WORD.getBigInt64(0);
+  }
+
+  /** An i64 as text. */
+  readDecimal(): string {
+    return this.readBigInt().toString();
   }
 
   readString(): string {
-    return this.text(this.readLength());
+    const count = this.readLength();
+    const at = this.advance(count);
+    if (count > SHORT_TEXT) return this.#utf8(at);
+    const { bytes } = this;
+    const codes = CODES[count] as number[];
+    let seen = 0;
+    for (let i = 0; i < count; i++) seen |= codes[i] = bytes[at + i] as number;
+    return seen < 0x80 ? String.fromCharCode(...codes) : this.#utf8(at);
   }
 
   readBinary(): Buffer {
@@ -133,28 +130,21 @@ export abstract class Reader extends ByteReader implements Source {
     walk.finish(this);
   }
 
-  readFieldEnd(): void {}
-  readMessageEnd(): void {}
-  incrementRecursionDepth(): void {}
-  decrementRecursionDepth(): void {}
-
   protected passName(count: number): void {
     if (count > LONGEST_NAME_BYTES) throw new Error('it does not begin like a Thrift message');
     this.#nameAt = this.advance(count);
     this.#nameBytes = count;
   }
 
-  protected list(etype: number, size: number): { etype: number; size: number } {
-    this.#container.etype = etype;
+  protected list(elementType: number, size: number): number {
+    this.elementType = elementType;
     return this.#enter(size, size);
   }
 
-  protected map(ktype: number, vtype: number, size: number): { ktype: number; vtype: number; size: number } {
-    const container = this.#enter(size, size * 2);
-    container.ktype = ktype;
-    container.vtype = vtype;
-    if (ktype === I64) this.#i64MapDepth ||= this.depth;
-    return container;
+  protected map(keyType: number, elementType: number, size: number): number {
+    this.keyType = keyType;
+    this.elementType = elementType;
+    return this.#enter(size, size * 2);
   }
 
   protected override overrun(count: number): never {
@@ -163,11 +153,17 @@ export abstract class Reader extends ByteReader implements Source {
     throw INCOMPLETE;
   }
 
-  #enter(size: number, leastBytes: number): { etype: number; ktype: number; vtype: number; size: number } {
+  /** Node decodes a bad byte as U+FFFD, so only text that holds one needs a second look. */
+  #utf8(start: number): string {
+    const text = this.bytes.toString(undefined, start, this.at);
+    if (!text.includes('\ufffd') || isUtf8(this.bytes.subarray(start, this.at))) return text;
+    throw new Unrepresentable('a string is not UTF-8; if it holds bytes, declare it as binary');
+  }
+
+  #enter(size: number, leastBytes: number): number {
     if (size < 0 || this.at + leastBytes > this.#limit) throw this.#tooLarge(`${size} elements`);
     this.#descend();
-    this.#container.size = size;
-    return this.#container;
+    return size;
   }
 
   #descend(): void {

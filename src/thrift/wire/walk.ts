@@ -1,21 +1,21 @@
-import { BOOL, BYTE, DOUBLE, I16, I32, I64, LIST, MAP, SET, STOP, STRING, STRUCT, UUID } from './kinds.js';
+import { BOOL, BYTE, DOUBLE, I16, I32, I64, LIST, MAP, SET, STOP, STRING, STRUCT, typeIn, UUID } from './kinds.js';
 
 /** What a walk needs of a reader. */
 export interface Source {
   readonly at: number;
+  readonly keyType: number;
+  readonly elementType: number;
   advance(count: number): number;
   readStructBegin(): void;
-  readStructEnd(): void;
-  readFieldBegin(): { ftype: number };
-  readListBegin(): { etype: number; size: number };
-  readListEnd(): void;
-  readMapBegin(): { ktype: number; vtype: number; size: number };
-  readMapEnd(): void;
+  readTag(): number;
+  readListBegin(): number;
+  readMapBegin(): number;
+  readEnd(): void;
   readBool(): boolean;
   readI16(): number;
   readI32(): number;
   readLength(): number;
-  skipI64(): void;
+  loadI64(): void;
 }
 
 /** An open struct or container. A map's keys and values alternate, so they are its even and odd items. */
@@ -45,7 +45,7 @@ export class Walk {
       case I32:
         return void source.readI32();
       case I64:
-        return source.skipI64();
+        return source.loadI64();
       case DOUBLE:
         return void source.advance(8);
       case UUID:
@@ -57,12 +57,12 @@ export class Walk {
         return this.#enter(STRUCT, STOP, STOP, 0);
       case SET:
       case LIST: {
-        const { etype, size } = source.readListBegin();
-        return this.#enter(LIST, etype, etype, size);
+        const size = source.readListBegin();
+        return this.#enter(LIST, source.elementType, source.elementType, size);
       }
       case MAP: {
-        const { ktype, vtype, size } = source.readMapBegin();
-        return this.#enter(MAP, ktype, vtype, size * 2);
+        const size = source.readMapBegin();
+        return this.#enter(MAP, source.keyType, source.elementType, size * 2);
       }
       default:
         throw new Error(`it holds a value of the unknown type ${type}`);
@@ -74,9 +74,9 @@ export class Walk {
     for (let level = this.#level; level !== undefined; level = this.#level) {
       this.stepAt = source.at;
       if (level.type === STRUCT) {
-        const { ftype } = source.readFieldBegin();
-        if (ftype === STOP) this.#leave(source, level);
-        else this.begin(source, ftype);
+        const tag = source.readTag();
+        if (tag === STOP) this.#leave(source, level);
+        else this.begin(source, typeIn(tag));
       } else if (level.left > 0) {
         this.begin(source, level.left & 1 ? level.odd : level.even);
         level.left--;
@@ -88,10 +88,8 @@ export class Walk {
     this.#level = { type, even, odd, left, outer: this.#level };
   }
 
-  #leave(source: Source, { type, outer }: Level): void {
-    if (type === STRUCT) source.readStructEnd();
-    else if (type === LIST) source.readListEnd();
-    else source.readMapEnd();
+  #leave(source: Source, { outer }: Level): void {
+    source.readEnd();
     this.#level = outer;
   }
 }

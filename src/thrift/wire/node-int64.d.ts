@@ -1,5 +1,0 @@
-declare module 'node-int64' {
-  export default class Int64 {
-    constructor(buffer: Buffer);
-  }
-}
