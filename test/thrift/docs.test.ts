@@ -8,7 +8,7 @@ import { serve } from './rig.js';
 import { here } from './toolchain.js';
 import { newProject } from './type-check.js';
 
-const [loading, generated, calls, values, compiled] = examplesIn('docs/thrift.md');
+const [loading, generated, values, calls, compiled] = examplesIn('docs/thrift.md');
 
 it("runs the Thrift page's examples, from its own .thrift file", async () => {
   const { address } = await serve();
