@@ -4,6 +4,7 @@ import { connect, isIP, type LookupFunction, type NetConnectOpts, type OnReadOpt
 import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import { parseAddress } from '../base/address.js';
 import { messageOf } from '../base/errors.js';
+import { quote } from '../base/text.js';
 import type { TlsOptions } from './tls-options.js';
 
 const KEEPALIVE_AFTER_MS = 30_000;
@@ -54,10 +55,11 @@ function sharedReading(onChunk: (chunk: Buffer) => void): OnReadOpts {
   };
 }
 
-/** Node's own error would show the path, which may be a secret that was put in the wrong option. */
+/** Node's own error would show any path, even one that is a secret that was put in the wrong option. */
 function readTlsFile(option: string, path: string): Promise<Buffer> {
   return readFile(path).catch(({ code }: NodeJS.ErrnoException) => {
-    throw Object.assign(new Error(`cannot read the file that tls.${option} names (${code})`), { code });
+    const file = /\.(pem|crt|cer|key)$/i.test(path) ? quote(path) : 'the file';
+    throw Object.assign(new Error(`tls.${option}: cannot read ${file} (${code})`), { code });
   });
 }
 

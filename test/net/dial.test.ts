@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
+import { inspect } from 'node:util';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { dial } from '../../src/net/dial.js';
 import { certificate, missing } from '../thrift/toolchain.js';
@@ -71,10 +72,25 @@ it('closes the socket when a TLS handshake is given up', async () => {
   await once(socket, 'data');
   control.abort(new Error('too slow'));
   await new Promise((resolve) => socket.on('close', resolve));
-  expect(await dialing).toBe(control.signal.reason);
+  expect(await dialing).toMatchObject({ message: expect.stringContaining('TLS'), cause: control.signal.reason });
 });
 
 it('names a certificate file that is missing', async () => {
   const { port } = (await listen('127.0.0.1')).address();
   await expect(dial(`127.0.0.1:${port}`, never, { caFile: 'absent.pem' })).rejects.toThrow(/absent\.pem/);
+});
+
+it('shows nothing of a secret that was given as the name of a file', async () => {
+  const error = await dial('127.0.0.1:1', never, { keyFile: 'hunter2' }).catch((thrown) => thrown);
+  expect(error.message).toBe('tls.keyFile: cannot read the file (ENOENT)');
+  expect(inspect(error)).not.toContain('hunter2');
+});
+
+it.each([
+  ['hangs up', (socket) => socket.destroy()],
+  ['answers in another protocol', (socket) => socket.end('HTTP/1.1 400 Bad Request\r\n\r\n')],
+])('names TLS when a server without it %s', async (_, onHello) => {
+  const plain = createServer((socket) => socket.on('error', () => {}).once('data', () => onHello(socket)));
+  const { port } = (await listen('127.0.0.1', 0, plain)).address();
+  await expect(dial(`127.0.0.1:${port}`, never, {})).rejects.toThrow('does the server use TLS?');
 });

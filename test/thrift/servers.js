@@ -73,6 +73,8 @@ export async function startServer({ runtime = 'node', ...given } = {}) {
     /** It still accepts connects, but answers nothing until thawed. */
     freeze: () => void child.kill('SIGSTOP'),
     thaw: () => void child.kill('SIGCONT'),
+    /** While sick it answers every call at once with an exception, without running it (node). */
+    toggleSickness: () => void child.kill('SIGUSR2'),
   };
   await server.restart();
   return server;

@@ -35,6 +35,14 @@ const handler = {
   putBlob: (blob) => blob.length,
 };
 
+let isSick = false;
+process.on('SIGUSR2', () => (isSick = !isSick));
+for (const [method, run] of Object.entries(handler)) {
+  const unlessSick = (...args) => (isSick && method !== 'note' ? Promise.reject(new Error('sick')) : run(...args));
+  // Generated code tells a handler that returns a promise by its number of parameters.
+  handler[method] = Object.defineProperty(unlessSick, 'length', { value: run.length });
+}
+
 let processor = new Lab.Processor(handler);
 if (multiplexedName) {
   const plain = processor;
