@@ -7,7 +7,11 @@ const random = (below) => Math.floor(Math.random() * below);
 
 /** Gives the function that does one piece of work, and the number of rows in a piece. */
 async function prepare(work) {
-  const kudu = await connectKudu({ masters: process.argv[2], tls: work.tls, callTimeoutMs: 120_000 });
+  const kudu = await connectKudu({
+    masters: process.argv[2],
+    tls: work.tls && { rejectUnauthorized: false },
+    callTimeoutMs: 120_000,
+  });
   const names = Array.from({ length: work.tables }, (_, index) => `${work.table}${index}`);
   const table = () => names[random(names.length)];
   const options = () => (work.signal ? { signal: new AbortController().signal } : undefined);

@@ -102,14 +102,19 @@ export class SchemaCache<Schema> {
       try {
         return await work(schema);
       } catch (error) {
-        const stale = this.source.isStale(error);
-        if (operation.done || !(stale || isMisfit(error))) throw error;
-        operation.requeued(error);
-        const next = await this.fresh(name, operation, stale ? this.sinceRefusal(name, schema) : began);
-        if (next === schema) throw error;
-        schema = next;
+        schema = await this.newer(name, operation, schema, error, began);
       }
     }
+  }
+
+  /** A later schema that may cure what failed on `schema`, for a call that `began` at this clock. Else it rejects with `error`. */
+  async newer(name: string, operation: Operation, schema: Schema, error: unknown, began: number): Promise<Schema> {
+    const stale = this.source.isStale(error);
+    if (operation.done || !(stale || isMisfit(error))) throw error;
+    operation.requeued(error);
+    const next = await this.fresh(name, operation, stale ? this.sinceRefusal(name, schema) : began);
+    if (next === schema) throw error;
+    return next;
   }
 
   #begin(name: string): Look<Schema> {

@@ -3,17 +3,18 @@
 import { MillpondError } from '../../build/base/errors.js';
 import { Replies, requestFrame } from '../../build/kudu/wire/frames.js';
 import { OPERATIONS, RowOperations } from '../../build/kudu/wire/row-operations.js';
-import { connectToMaster, listTables, listTabletServers } from '../../build/kudu/messages/catalog.js';
+import { isAlterTableDone, listTables } from '../../build/kudu/messages/catalog.js';
+import { connectToMaster, getMasterRegistration, listTabletServers } from '../../build/kudu/messages/cluster.js';
 import { getTableLocations, getTabletLocation } from '../../build/kudu/messages/locations.js';
-import { connectionContext, offer, saslPlain } from '../../build/kudu/messages/negotiation.js';
+import { connectionContext, offer, sasl } from '../../build/kudu/messages/negotiation.js';
 import { rpcRefusal } from '../../build/kudu/messages/refusals.js';
 import { ping } from '../../build/kudu/messages/rpc.js';
 import { openScan } from '../../build/kudu/messages/scan.js';
 import { getTableSchema } from '../../build/kudu/messages/schema.js';
 import { Session } from '../../build/kudu/messages/session.js';
 import { WriteRpc } from '../../build/kudu/messages/write.js';
-import { converse } from '../../build/kudu/connection/dialogue.js';
-import { describe } from '../../build/kudu/definition.js';
+import { takeStep } from '../../build/kudu/connection/step.js';
+import { describe } from '../../build/kudu/admin/description.js';
 import { prune } from '../../build/kudu/routing/pruning.js';
 import { Table } from '../../build/kudu/routing/table.js';
 import { dial } from '../../build/net/dial.js';
@@ -26,15 +27,15 @@ const samples = [];
 async function open(address) {
   const socket = (await dial(address, new AbortController().signal)).ref();
   const keep = (kind, { bytes, read }, use = () => {}) =>
-    converse(socket, address, {
+    takeStep(socket, address, {
       bytes,
       read(reply) {
         samples.push({ kind, frame: reply.bytes, decode: (damaged) => use(read(damaged, address)) });
         return Promise.resolve().then(() => read(reply, address));
       },
     });
-  await keep('negotiation', offer([1]));
-  await keep('negotiation', saslPlain('fuzz'));
+  await keep('negotiation', offer([1], 'PLAIN', false));
+  await keep('negotiation', sasl(Buffer.from('\0fuzz\0'), 'PLAIN'));
   socket.write(connectionContext());
   const readOf = (rpc) => (reply) => {
     if (reply.isError) throw rpcRefusal(reply.body, address);
@@ -55,13 +56,15 @@ function exercise(table) {
 const askMaster = await open(master);
 await askMaster('catalog', connectToMaster());
 await askMaster('catalog', listTables());
-const [server] = await askMaster('catalog', listTabletServers());
+await askMaster('catalog', getMasterRegistration());
+const [{ node: server }] = await askMaster('catalog', listTabletServers());
 await askMaster('refusal', getTableSchema('absent')).catch(() => {});
 await askMaster('refusal', ping('no.such.Service')).catch(() => {});
 const schema = await askMaster('schema', getTableSchema('fuzzed'), (damaged) => exercise(tableOf(damaged, locations)));
 const locations = await askMaster('locations', getTableLocations(schema.id), (damaged) =>
   exercise(tableOf(schema, damaged)),
 );
+await askMaster('catalog', isAlterTableDone(schema.id));
 await askMaster('locations', getTabletLocation(locations[0].id));
 
 const askServer = await open(server);
@@ -76,12 +79,12 @@ for (const [{ fields, decoder }, limit] of [
   [table.forLookUp, 1],
   [table.projection([0], 1), Infinity],
 ]) {
-  const query = { columns, projection: fields, predicates: [], atMostOne: false };
-  await askServer('scan', openScan(tablet, query, { limit }), ({ block }) => {
+  const query = { columns, projection: fields, predicates: [], ordered: true };
+  await askServer('scan', openScan(tablet, query, { limit }, 128 * 1024), ({ block }) => {
     if (block === undefined) return;
     decoder.check(block);
     block.key = [1];
-    decoder.take(block, Infinity, []);
+    decoder.take(block, Infinity);
   });
 }
 

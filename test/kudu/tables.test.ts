@@ -26,7 +26,8 @@ describeNeeding("Kudu's tables", missing, () => {
     };
     await kudu.createTable(name, { ...shape, range: { columns: ['time'], splits: [new Date(0)] } });
     expect(await kudu.listTables()).toEqual([name]);
-    expect(await kudu.describeTable(name)).toEqual({ name, ...shape, range: { columns: ['time'] }, tablets: 4 });
+    const range = { columns: ['time'], bounds: [{ upper: new Date(0) }, { lower: new Date(0) }] };
+    expect(await kudu.describeTable(name)).toStrictEqual({ name, ...shape, range, tablets: 4 });
     await expect(kudu.createTable(name, SIMPLE)).rejects.toMatchObject({ code: 'ALREADY_EXISTS', mayHaveRun: false });
     await kudu.dropTable(name);
     await expect(kudu.dropTable(name)).rejects.toMatchObject({ code: 'UNKNOWN_TABLE' });

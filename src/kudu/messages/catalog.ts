@@ -1,67 +1,55 @@
-import { formatAddress } from '../../base/address.js';
-import type { Message } from '../wire/protobuf.js';
-import { masterRpc, type Rpc } from './rpc.js';
+// The master's small calls about tables.
+import type { Out } from '../wire/protobuf.js';
+import { empty, masterRpc, type Rpc } from './rpc.js';
 
-export const LEADER = 1;
-/** A master presumes a tablet server dead after this long without a heartbeat. */
-const DEAD_AFTER_MS = 60_000;
+/** Where every request about one table has its `TableIdentifierPB`. */
+const TABLE = 1;
+const TableIdentifier = { id: 1, name: 2 } as const;
+const ListTablesResponse = { tables: 2 } as const;
+const TableInfo = { name: 2 } as const;
+const IsCreateTableDoneResponse = { done: 3 } as const;
+const IsAlterTableDoneResponse = { version: 2, done: 3 } as const;
 
-export function readAddress(message: Message | undefined): string | undefined {
-  return message && formatAddress({ host: message.text(1), port: message.number(2) });
+export function writeTableId(out: Out, id: string): Out {
+  return out.open(TABLE).text(TableIdentifier.id, id).join();
 }
 
-/** Gives the addresses of those that are alive. */
-export function listTabletServers(): Rpc<string[]> {
-  return masterRpc(
-    'ListTabletServers',
-    () => {},
-    (body) =>
-      body
-        .messages(2)
-        .filter((server) => server.number(3) < DEAD_AFTER_MS)
-        .flatMap((server) => readAddress(server.message(2)?.messages(1)[0]) ?? []),
-  );
-}
-
-/** Gives whether this master leads. */
-export function connectToMaster(): Rpc<boolean> {
-  return masterRpc(
-    'ConnectToMaster',
-    () => {},
-    (body) => body.number(2) === LEADER,
-  );
+export function writeTableName(out: Out, name: string): Out {
+  return out.open(TABLE).text(TableIdentifier.name, name).join();
 }
 
 export function listTables(): Rpc<string[]> {
-  return masterRpc(
-    'ListTables',
-    () => {},
-    (body) => body.messages(2).map((table) => table.text(2)),
+  return masterRpc('ListTables', empty, (body) =>
+    body.messages(ListTablesResponse.tables).map((table) => table.text(TableInfo.name)),
   );
 }
 
 export function isCreateTableDone(name: string): Rpc<boolean> {
   return masterRpc(
     'IsCreateTableDone',
-    (out) => out.open(1).text(2, name).join(),
-    (body) => body.number(3) !== 0,
+    (out) => writeTableName(out, name),
+    (body) => body.number(IsCreateTableDoneResponse.done) !== 0,
+  );
+}
+
+export interface AlterState {
+  /** Rises when the table is renamed or a column changes, but not when a range does. */
+  version: number;
+  /** Every tablet has the latest change. Until then the master gives out the schema from before it. */
+  done: boolean;
+}
+
+/** Far cheaper for the master than `getTableSchema`, which signs a token each time. */
+export function isAlterTableDone(id: string): Rpc<AlterState> {
+  const { version, done } = IsAlterTableDoneResponse;
+  return masterRpc(
+    'IsAlterTableDone',
+    (out) => writeTableId(out, id),
+    (body) => ({ version: body.number(version), done: body.number(done) !== 0 }),
   );
 }
 
 /** By id, so that a repeat cannot drop a newer table of the same name. */
 export function deleteTable(id: string): Rpc<void> {
-  return masterRpc(
-    'DeleteTable',
-    (out) => out.open(1).text(1, id).join(),
-    () => {},
-  );
-}
-
-/** Unlike `getTableSchema`, it works whatever the types of the columns. */
-export function getTableId(name: string): Rpc<string> {
-  return masterRpc(
-    'GetTableSchema',
-    (out) => out.open(1).text(2, name).join(),
-    (body) => body.text(4),
-  );
+  return masterRpc('DeleteTable', (out) => writeTableId(out, id), empty);
 }

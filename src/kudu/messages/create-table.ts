@@ -1,14 +1,31 @@
+// CreateTable
 import type { Cells } from '../../rows/layout.js';
 import type { KuduColumn } from '../wire/cells.js';
 import type { HashDimension } from '../wire/keys.js';
 import type { Out } from '../wire/protobuf.js';
-import { OPERATIONS, RowOperations, writeRows } from '../wire/row-operations.js';
-import { masterRpc, type Rpc } from './rpc.js';
-import { openColumn } from './schema.js';
+import { Schema, writeNewColumn } from './columns.js';
+import {
+  PartitionSchema,
+  type RangeBounds,
+  RangeWithHash,
+  writeBounds,
+  writeColumnNames,
+  writeHash,
+} from './partitioning.js';
+import { empty, masterRpc, type Rpc } from './rpc.js';
+import { MapEntry } from './schema.js';
 
-/** Features that an older master would ignore in silence, unless told that they are required. */
-const RANGE_SPECIFIC_HASH = 8;
-const IMMUTABLE_COLUMNS = 10;
+const Request = {
+  name: 1,
+  schema: 2,
+  replicas: 4,
+  splitsAndBounds: 6,
+  partitionSchema: 7,
+  config: 9,
+  comment: 13,
+  allowNoRanges: 14,
+} as const;
+const MasterFeature = { rangeSpecificHash: 8, immutableColumn: 10, autoIncrementingColumn: 11 } as const;
 
 export interface NewTable {
   name: string;
@@ -17,56 +34,45 @@ export interface NewTable {
   hash: HashDimension[];
   rangeColumns: number[];
   splits: Cells[];
-  bounds: { lower: Cells; upper: Cells; hash: HashDimension[] | undefined }[];
+  /** Undefined for ranges that cover every key. */
+  bounds: RangeBounds[] | undefined;
   replicas: number | undefined;
+  comment: string | undefined;
+  config: Readonly<Record<string, string>>;
+}
+
+/** What a master must support to create these. */
+export function featuresFor(columns: readonly KuduColumn[], ranges: readonly RangeBounds[]): number[] {
+  const features: number[] = [];
+  if (ranges.some(({ hash }) => hash !== undefined)) features.push(MasterFeature.rangeSpecificHash);
+  if (columns.some(({ immutable }) => immutable)) features.push(MasterFeature.immutableColumn);
+  if (columns.some(({ autoIncrementing }) => autoIncrementing)) features.push(MasterFeature.autoIncrementingColumn);
+  return features;
+}
+
+function writePartitioning(out: Out, { columns, hash, rangeColumns, splits, bounds = [] }: NewTable): void {
+  // If one range has a hash of its own, all must be listed with theirs.
+  const isCustom = bounds.some((range) => range.hash !== undefined);
+  if (!isCustom) writeBounds(out, Request.splitsAndBounds, columns, bounds, splits);
+  writeHash(out.open(Request.partitionSchema), PartitionSchema.hash, columns, hash);
+  writeColumnNames(out.open(PartitionSchema.range), columns, rangeColumns).join();
+  for (const range of isCustom ? bounds : []) {
+    writeBounds(out.open(PartitionSchema.customRanges), RangeWithHash.bounds, columns, [range]);
+    writeHash(out, RangeWithHash.hash, columns, range.hash ?? hash).join();
+  }
+  out.join();
 }
 
 export function createTable(table: NewTable): Rpc<void> {
   const { columns, bounds } = table;
-  const isCustom = bounds.some(({ hash }) => hash !== undefined);
-  const writeNames = (out: Out, indexes: number[]): Out => {
-    for (const index of indexes)
-      out
-        .open(1)
-        .text(2, (columns[index] as KuduColumn).name)
-        .join();
-    return out;
-  };
-  const writeHash = (out: Out, field: number, hash: HashDimension[]): void => {
-    for (const one of hash) writeNames(out.open(field), one.columns).number(2, one.buckets).number(3, one.seed).join();
-  };
-  const rows = new RowOperations();
-  const writeEdges = (out: Out, field: number, splits: Cells[], ranges: NewTable['bounds']): void => {
-    rows.begin(columns);
-    for (const split of splits) rows.add(OPERATIONS.split, split);
-    for (const { lower, upper } of ranges) {
-      rows.add(OPERATIONS.lower, lower);
-      rows.add(OPERATIONS.upper, upper);
-    }
-    writeRows(out, field, rows.finish());
-  };
   const write = (out: Out): void => {
-    out.text(1, table.name).number(4, table.replicas).open(2);
-    for (const [index, column] of columns.entries()) {
-      const { defaultBytes, immutable } = column;
-      openColumn(out, 1, column, index < table.keyCount)
-        .blob(6, defaultBytes)
-        .blob(7, defaultBytes)
-        .flag(13, immutable)
-        .join();
-    }
-    out.join();
-    if (!isCustom) writeEdges(out, 6, table.splits, bounds);
-    writeHash(out.open(7), 1, table.hash);
-    writeNames(out.open(2), table.rangeColumns).join();
-    for (const range of isCustom ? bounds : []) {
-      writeEdges(out.open(5), 1, [], [range]);
-      writeHash(out, 2, range.hash ?? table.hash);
-      out.join();
-    }
-    out.join();
+    out.text(Request.name, table.name).number(Request.replicas, table.replicas).text(Request.comment, table.comment);
+    out.flag(Request.allowNoRanges, bounds?.length === 0).open(Request.schema);
+    for (const [index, column] of columns.entries())
+      writeNewColumn(out, Schema.columns, column, index < table.keyCount);
+    writePartitioning(out.join(), table);
+    for (const [key, value] of Object.entries(table.config))
+      out.open(Request.config).text(MapEntry.key, key).text(MapEntry.value, value).join();
   };
-  const features = isCustom ? [RANGE_SPECIFIC_HASH] : [];
-  if (columns.some(({ immutable }) => immutable)) features.push(IMMUTABLE_COLUMNS);
-  return masterRpc('CreateTable', write, () => {}, features);
+  return masterRpc('CreateTable', write, empty, featuresFor(columns, bounds ?? []));
 }

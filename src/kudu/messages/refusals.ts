@@ -1,5 +1,14 @@
-import { type ErrorCode, type ErrorDetails, MillpondError } from '../../base/errors.js';
+import { type ErrorCode, type ErrorDetails, hasCode, MillpondError } from '../../base/errors.js';
 import type { Message } from '../wire/protobuf.js';
+
+const ErrorStatus = { message: 1, code: 2 } as const;
+export const AppStatus = { code: 1, message: 2 } as const;
+/** `MasterErrorPB` and `TabletServerErrorPB` alike. */
+const ServiceError = { code: 1, status: 2 } as const;
+
+export const NOT_FOUND = 1;
+const ALREADY_PRESENT = 6;
+const SERVICE_UNAVAILABLE = 13;
 
 /** What may cure a failure: a pause, another replica, a new token, a new scanner, or a new look at the table. */
 export type Cure = 'wait' | 'move' | 'token' | 'reopen' | 'look';
@@ -22,6 +31,11 @@ export function cureFor(error: unknown): Cure | undefined {
   if (error instanceof Refusal) return error.cure;
   const code = error instanceof MillpondError && !error.permanent ? error.code : undefined;
   return code === 'CONNECTION_LOST' || code === 'CONNECT_FAILED' || code === 'ACQUIRE_TIMEOUT' ? 'move' : undefined;
+}
+
+/** Turns the error for a table that is gone into undefined. */
+export function ifDropped(error: unknown): undefined {
+  if (!hasCode(error, 'UNKNOWN_TABLE')) throw error;
 }
 
 /** Kudu's name for an error, and what we make of it. An error with `doubt` does not prove that nothing was applied. */
@@ -73,6 +87,7 @@ const TABLET_ERRORS: Meanings = {
   7: { name: 'SCANNER_EXPIRED', cure: 'reopen' },
   8: { name: 'INVALID_SCAN_SPEC', cure: 'look' },
   12: { name: 'TABLET_NOT_RUNNING', cure: 'move' },
+  13: { name: 'INVALID_SNAPSHOT' },
   14: { name: 'INVALID_SCAN_CALL_SEQ_ID', cure: 'reopen' },
   15: { name: 'NOT_THE_LEADER', cure: 'move' },
   20: { name: 'TABLET_FAILED', cure: 'move', doubt: true },
@@ -100,30 +115,42 @@ function refusal(meaning: Meanings[number] | undefined, number: number, text: st
 }
 
 export function rpcRefusal(body: Message, node: string): Refusal {
-  return refusal(RPC_ERRORS[body.number(2)], body.number(2), body.text(1), node);
+  const number = body.number(ErrorStatus.code);
+  return refusal(RPC_ERRORS[number], number, body.text(ErrorStatus.message), node);
 }
 
 export function statusRefusal(status: Message | undefined, node: string, meaning?: Meanings[number]): Refusal {
-  const number = status?.number(1) ?? 0;
+  const number = status?.number(AppStatus.code) ?? 0;
   // "Unavailable" outranks a final code: a name that is only reserved is reported as already present.
-  const chosen = meaning === undefined || (number === 13 && meaning.cure === undefined) ? STATUSES[number] : meaning;
-  return refusal(chosen, number, status?.text(2) ?? '', node);
+  const chosen =
+    meaning === undefined || (number === SERVICE_UNAVAILABLE && meaning.cure === undefined)
+      ? STATUSES[number]
+      : meaning;
+  return refusal(chosen, number, status?.text(AppStatus.message) ?? '', node);
 }
 
 export function masterRefusal(error: Message, node: string): Refusal {
-  return statusRefusal(error.message(2), node, MASTER_ERRORS[error.number(1)]);
+  const status = error.message(ServiceError.status);
+  const meaning = MASTER_ERRORS[error.number(ServiceError.code)];
+  // The master has no codes of its own for a column or a range that is already there.
+  const isTaken = status?.number(AppStatus.code) === ALREADY_PRESENT;
+  return statusRefusal(
+    status,
+    node,
+    isTaken ? { name: 'ALREADY_PRESENT', ...meaning, code: 'ALREADY_EXISTS' } : meaning,
+  );
 }
 
 export function tabletRefusal(error: Message, node: string): Refusal {
-  return statusRefusal(error.message(2), node, TABLET_ERRORS[error.number(1)]);
+  return statusRefusal(error.message(ServiceError.status), node, TABLET_ERRORS[error.number(ServiceError.code)]);
 }
 
 export function rowRefusal(status: Message | undefined, subject: string): MillpondError {
-  const number = status?.number(1) ?? 0;
+  const number = status?.number(AppStatus.code) ?? 0;
   const details = { serverCode: STATUSES[number]?.name ?? number };
   return new MillpondError(
     ROW_CODES[number] ?? 'SERVER_ERROR',
-    `${subject}: ${oneLine(status?.text(2) ?? '')}`,
+    `${subject}: ${oneLine(status?.text(AppStatus.message) ?? '')}`,
     details,
   );
 }

@@ -1,13 +1,19 @@
-import { MillpondError } from '../../base/errors.js';
-import { quote } from '../../base/text.js';
+// GetTableSchema
 import type { Cells } from '../../rows/layout.js';
-import { type KuduColumn, TYPES } from '../wire/cells.js';
+import type { KuduColumn } from '../wire/cells.js';
 import type { HashDimension } from '../wire/keys.js';
-import { badReply, type Message, type Out } from '../wire/protobuf.js';
+import { badReply, type Message } from '../wire/protobuf.js';
 import { readBounds } from '../wire/row-operations.js';
+import { writeTableName } from './catalog.js';
+import { ColumnSchema, readColumn, Schema } from './columns.js';
+import { PartitionSchema, RangeWithHash, readColumnIndexes, readHash } from './partitioning.js';
+import { Refusal } from './refusals.js';
 import { masterRpc, type Rpc } from './rpc.js';
 
-const MOST_BUCKETS = 2 ** 31;
+export { openColumn } from './columns.js';
+
+const Response = { schema: 2, replicas: 3, tableId: 4, partitionSchema: 5, token: 8, config: 9, comment: 11 } as const;
+export const MapEntry = { key: 1, value: 2 } as const;
 
 export interface TableSchema {
   id: string;
@@ -18,82 +24,64 @@ export interface TableSchema {
   /** Ranges that are hashed in a way of their own. */
   customRanges: { bounds: [Cells, Cells]; hash: HashDimension[] }[];
   replicas: number;
+  comment: string;
+  config: Record<string, string>;
   token: Buffer | undefined;
-  /** Equal for two looks between which none of the above, but the token, has changed. */
-  version: string;
+  /** Equal for two replies between which none of the above, but the token, has changed. */
+  fingerprint: string;
 }
 
-/** A column as requests name it, left open for further fields. */
-export function openColumn(out: Out, field: number, column: KuduColumn, isKey: boolean): Out {
-  out.open(field).text(2, column.name).number(3, column.code).flag(4, isKey).flag(5, column.nullable);
-  out.flag(14, column.autoIncrementing);
-  if (column.type === 'decimal') out.open(11).number(1, column.precision).number(2, column.scale).join();
-  if (column.type === 'varchar') out.open(11).number(3, column.length).join();
-  return out;
-}
-
-function readColumn(table: string, message: Message): KuduColumn {
-  const [name, code, attributes] = [message.text(2), message.number(3), message.message(11)];
-  const { type, width } = TYPES.get(code) ?? {};
-  if (type === undefined || width === undefined) {
-    const why = `column ${quote(name)} has a type that is not supported (${code === 21 ? 'an array' : `number ${code}`})`;
-    throw new MillpondError('SERVER_ERROR', `table ${quote(table)}: ${why}`);
-  }
-  const defaultBytes = message.copy(7);
-  const scale = attributes?.number(2) ?? 0;
-  if (scale > 38 || (width > 0 && (defaultBytes?.length ?? width) !== width))
-    throw badReply('has an impossible column');
-  return {
-    name,
-    type,
-    nullable: message.number(5) !== 0,
-    precision: type === 'decimal' ? attributes?.number(1) : type === 'timestamp' ? 6 : undefined,
-    scale: type === 'decimal' ? scale : undefined,
-    length: type === 'varchar' ? attributes?.number(3) : undefined,
-    code,
-    width,
-    immutable: message.number(13) !== 0,
-    autoIncrementing: message.number(14) !== 0,
-    defaultBytes,
-  };
+function readCustomRange(range: Message, columns: KuduColumn[], keyIds: number[]): TableSchema['customRanges'][number] {
+  const bounds = readBounds(range.message(RangeWithHash.bounds), columns);
+  // While columns are changing, the master gives the old ones with bounds that are packed for the new.
+  if (bounds === undefined) throw new Refusal('SERVER_ERROR', "the table's ranges do not match its columns", 'wait');
+  return { bounds, hash: readHash(range, RangeWithHash.hash, keyIds) };
 }
 
 function readSchema(name: string, body: Message): TableSchema {
-  const described = body.message(2)?.messages(1) ?? [];
+  const described = body.message(Response.schema)?.messages(Schema.columns) ?? [];
   const columns = described.map((column) => readColumn(name, column));
-  const keyIds = described.filter((column) => column.number(4) !== 0).map((column) => column.number(1));
+  const keyIds = described
+    .filter((column) => column.number(ColumnSchema.isKey) !== 0)
+    .map((column) => column.number(ColumnSchema.id));
   if (keyIds.length === 0) throw badReply('has a table with no key');
-  const positions = (message: Message | undefined): number[] => {
-    const found = message?.messages(1).map((column) => keyIds.indexOf(column.number(1))) ?? [];
-    if (found.includes(-1)) throw badReply('partitions by a column that is not in the key');
-    return found;
-  };
-  const dimension = (message: Message): HashDimension => {
-    const buckets = message.number(2);
-    if (buckets < 1 || buckets > MOST_BUCKETS) throw badReply('has an impossible number of buckets');
-    return { columns: positions(message), buckets, seed: message.number(3) };
-  };
-  const partitioning = body.message(5);
+  const partitioning = body.message(Response.partitionSchema);
+  const customRanges = partitioning?.messages(PartitionSchema.customRanges) ?? [];
+  const entries = body.messages(Response.config).map((one) => [one.text(MapEntry.key), one.text(MapEntry.value)]);
+  const [id, replicas, comment] = [
+    body.text(Response.tableId),
+    body.number(Response.replicas),
+    body.text(Response.comment),
+  ];
+  const encoded = [Response.schema, Response.partitionSchema].map((field) => body.blob(field)?.toString('latin1'));
   return {
-    id: body.text(4),
+    id,
     columns,
     keyCount: keyIds.length,
-    hash: partitioning?.messages(1).map(dimension) ?? [],
-    rangeColumns: positions(partitioning?.message(2)),
-    customRanges: (partitioning?.messages(5) ?? []).map((range) => ({
-      bounds: readBounds(range.message(1), columns),
-      hash: range.messages(2).map(dimension),
-    })),
-    replicas: body.number(3),
-    token: body.copy(8),
-    version: [body.text(4), body.number(3), body.blob(2)?.toString('latin1'), body.blob(5)?.toString('latin1')].join(),
+    hash: readHash(partitioning, PartitionSchema.hash, keyIds),
+    rangeColumns: readColumnIndexes(partitioning?.message(PartitionSchema.range), keyIds),
+    customRanges: customRanges.map((range) => readCustomRange(range, columns, keyIds)),
+    replicas,
+    comment,
+    config: Object.fromEntries(entries),
+    token: body.copy(Response.token),
+    fingerprint: [id, replicas, comment, ...entries.map(String).sort(), ...encoded].join(),
   };
 }
 
 export function getTableSchema(name: string): Rpc<TableSchema> {
   return masterRpc(
     'GetTableSchema',
-    (out) => out.open(1).text(2, name).join(),
+    (out) => writeTableName(out, name),
     (body) => readSchema(name, body),
+  );
+}
+
+/** Unlike `getTableSchema`, it works whatever the types of the columns. */
+export function getTableId(name: string): Rpc<string> {
+  return masterRpc(
+    'GetTableSchema',
+    (out) => writeTableName(out, name),
+    (body) => body.text(Response.tableId),
   );
 }

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Cells } from '../../rows/layout.js';
 import type { Cell } from '../../rows/values.js';
 import type { Condition } from '../../rows/where.js';
 import { type KuduColumn, nextCell } from '../wire/cells.js';
@@ -25,23 +27,22 @@ export function predicatesOf(
   return predicates.includes(undefined) ? undefined : (predicates as Predicate[]);
 }
 
-/** The key, if the conditions name all of one. */
-export function keyIn(conditions: readonly Condition[], keyCount: number): Cell[] | undefined {
-  const key: Cell[] = [];
-  while (key.length < keyCount) {
-    const found = conditions.find(({ index, test }) => index === key.length && test === 'eq');
-    if (found?.test !== 'eq') return undefined;
-    key.push(found.cell);
+/** By position, the cells of the key's columns that can have only one value. */
+export function fixedCells(predicates: readonly Predicate[], keyCount: number): Cells {
+  const cells: Cells = [];
+  for (const predicate of predicates) {
+    const isFixed = predicate.index < keyCount && predicate.test === 'in' && predicate.cells.length === 1;
+    if (isFixed) cells[predicate.index] = predicate.cells[0];
   }
-  return key;
+  return cells;
 }
 
-/** The floating-point columns that are compared with something. Kudu takes a stored NaN as equal to any number. */
-export function comparedFloats(columns: readonly KuduColumn[], conditions: readonly Condition[]): number[] {
-  const floats: number[] = [];
-  for (const { index, test } of conditions) {
-    const { type } = columns[index] as KuduColumn;
-    if ((type === 'float' || type === 'double') && test !== 'null' && test !== 'notNull') floats.push(index);
+/** What is true of every key past `after` that has the `fixed` cells. It serves to rule tablets out. */
+export function predicatesAfter(after: readonly Cell[], fixed: Cells): Predicate[] {
+  const predicates: Predicate[] = [];
+  for (const [index, lower] of after.entries()) {
+    predicates.push({ index, test: 'range', lower });
+    if (!isDeepStrictEqual(fixed[index], lower)) break;
   }
-  return floats;
+  return predicates;
 }

@@ -1,146 +1,176 @@
-import { hasCode } from '../../base/errors.js';
-import { later, now, type Timer } from '../../base/time.js';
+import { later, type Timer } from '../../base/time.js';
+import type { Task } from '../../driver/background.js';
 import type { Operation } from '../../driver/operation.js';
 import type { Connection } from '../connection/connection.js';
-import { badReply } from '../wire/protobuf.js';
-import type { RowBlock } from '../wire/row-block.js';
-import { cureFor, Refusal } from '../messages/refusals.js';
+import { type Cure, cureFor } from '../messages/refusals.js';
 import type { Rpc } from '../messages/rpc.js';
-import {
-  type Bookmark,
-  closeScan,
-  continueScan,
-  keepScanAlive,
-  openScan,
-  type Query,
-  type ScanBatch,
-} from '../messages/scan.js';
-import type { Task } from '../../driver/background.js';
+import { closeScan, continueScan, keepScanAlive, openScan, type ScanBatch } from '../messages/scan.js';
 import type { Tablet } from '../routing/table.js';
 import type { Tables } from '../routing/tables.js';
+import { badReply } from '../wire/protobuf.js';
+import type { RowBlock } from '../wire/row-block.js';
+import type { Plan } from './plan.js';
+import { ReadCommand } from './read-command.js';
 
 /** A server drops a scanner after 60 s without a word. */
 const KEEP_ALIVE_MS = 15_000;
 /** A reader that is away for longer may never come back. If it does, the scan is opened again. */
 const MOST_KEEP_ALIVES = 40;
-/** A follower waits for its leader's heartbeat before it answers, so a read this slow suggests that the lead has moved. */
-const SLOW_READ_MS = 100;
+
+/** The request for one batch. */
+interface Fetch {
+  readonly operation: Operation;
+  readonly bytes: number;
+  sent: boolean;
+}
 
 /** Reads one tablet at one snapshot. If a batch is lost, it opens a new scanner after the last row that arrived. */
-export class Scanner implements Bookmark {
-  readonly tablet: Tablet;
-  snapshot: Buffer | undefined = undefined;
-  lastKey: Buffer | undefined = undefined;
-  limit: number;
-  readonly #tables: Tables;
-  readonly #query: Query;
-  #exhausted = false;
+export class Scanner extends ReadCommand<void> {
+  /** Those that have arrived and still hold rows. */
+  readonly blocks: RowBlock[] = [];
+  /** No more will arrive. */
+  exhausted = false;
+  receivedBytes = 0;
+  readonly #plan: Plan;
+  readonly #limit: number;
+  #snapshot: Buffer | undefined;
+  #lastKey: Buffer | undefined;
+  #receivedRows = 0;
+  /** A scan with no order begins anew when it is opened again, and repeats this many rows. */
+  #repeatedRows = 0;
   /** The scanner that a server holds for us. */
-  #open: { id: Buffer; node: string; sequence: number } | undefined;
-  #ahead: { task: Task | undefined; block: Promise<RowBlock | undefined> } | undefined;
-  #timer: Timer | undefined;
+  #open: { id: Buffer; node: string; sequence: number } | undefined = undefined;
+  #fetch: Fetch | undefined = undefined;
+  #ahead: { task: Task | undefined; ended: Promise<void> } | undefined = undefined;
+  /** A fetch ahead has failed, so the next is left to the reader, who can be told why. */
+  #stalled = false;
+  #timer: Timer | undefined = undefined;
 
-  constructor(tables: Tables, tablet: Tablet, query: Query, limit: number) {
-    this.#tables = tables;
-    this.tablet = tablet;
-    this.#query = query;
-    this.limit = query.atMostOne ? 1 : limit;
+  constructor(tables: Tables, tablet: Tablet, plan: Plan, limit: number, snapshot: Buffer | undefined) {
+    super(tables, tablet);
+    this.#plan = plan;
+    this.#limit = limit;
+    this.#snapshot = snapshot;
+    this.#lastKey = plan.lastKey;
   }
 
-  get finished(): boolean {
-    return this.#exhausted && this.#ahead === undefined;
+  /** What has arrived or is on its way. */
+  get heldBytes(): number {
+    return this.blocks.reduce((total, { bytes }) => total + bytes.length, this.#fetch?.bytes ?? 0);
   }
 
-  /** The next batch, which may hold no rows. */
-  next(operation: Operation): Promise<RowBlock | undefined> {
+  /** Waits for one more batch, which may hold no rows. */
+  fetch(operation: Operation, bytes: number): Promise<void> {
     const ahead = this.#ahead;
-    if (ahead === undefined) return this.#fetch(operation);
-    this.#ahead = undefined;
+    if (ahead === undefined) return this.#run(operation, bytes);
     ahead.task?.follow(operation);
-    // Time that passed before the reader asked does not count against it.
-    return ahead.block.catch((error) =>
-      !operation.done && hasCode(error, 'CALL_TIMEOUT') ? this.#fetch(operation) : Promise.reject(error),
-    );
+    return ahead.ended.then(() => (this.#stalled ? this.#run(operation, bytes) : undefined));
   }
 
-  /** Asks for the next batch before it is wanted. */
-  fetchAhead(): void {
-    if (this.#exhausted || this.#ahead !== undefined) return;
-    const { background, settings } = this.#tables.servers;
+  /** Asks for a batch before it is wanted, unless one is on its way. */
+  fetchAhead(bytes: number, priority: Operation['priority'], onArrival: () => void): void {
+    if (this.exhausted || this.#fetch !== undefined || this.#ahead !== undefined || this.#stalled) return;
+    const { background, settings } = this.tables.servers;
     let task: Task | undefined;
-    const block = background.run(settings.callTimeoutMs, (started) => this.#fetch((task = started)));
-    block.catch(() => {});
-    this.#ahead = { task, block };
+    const end = (failed: boolean): void => {
+      this.#ahead = undefined;
+      this.#stalled = failed;
+      if (!failed) onArrival();
+    };
+    const ended = background
+      .run(settings.callTimeoutMs, (started) => this.#run((task = started), bytes), priority)
+      .then(
+        () => end(false),
+        () => end(true),
+      );
+    this.#ahead = { task, ended };
   }
 
   /** Frees what the server holds. It never rejects: the server would time the scanner out anyway. */
   async close(): Promise<void> {
+    const { task, ended } = this.#ahead ?? {};
+    const cancel = (): void => task?.cancel(new Error('the reader left'));
     // A batch under way is let in first, since it may bring the id of the scanner to close.
-    const { task, block } = this.#ahead ?? {};
-    const timer = task && later(this.#tables.servers.silenceMs, () => task.cancel(new Error('the reader left')));
-    await block?.catch(() => {});
+    if (!this.#fetch?.sent) cancel();
+    const timer = task && later(this.tables.servers.silenceMs, cancel);
+    await ended;
     clearTimeout(timer);
+    this.blocks.length = 0;
     await this.#letGo();
   }
 
-  #fetch(operation: Operation): Promise<RowBlock | undefined> {
-    clearTimeout(this.#timer);
-    return this.#tables.call(
-      operation,
-      this.tablet,
-      (connection) => (this.#open ? this.#continue(operation, connection) : this.#begin(operation, connection)),
-      {
-        route: () => this.#open?.node,
-        // The scanner's server may be out of reach before any request could go there.
-        onTrouble: (cure) => cure === 'move' && this.#letGo(),
-      },
-    );
+  override route(): string | Promise<string> {
+    if (this.#open !== undefined) return this.routeTo(this.#open.node);
+    if (this.#snapshot !== undefined) return super.route();
+    return this.routeToPresent((this.#fetch as Fetch).operation, this.#plan.projection);
   }
 
-  async #begin(operation: Operation, connection: Connection): Promise<RowBlock | undefined> {
-    const { tablet } = this;
-    const began = tablet.nodes.length > 1 ? now() : Infinity;
-    const batch = await connection.ask(openScan(tablet, this.#query, this), operation);
-    if (began !== Infinity && now() - began > SLOW_READ_MS) this.#tables.locate(tablet);
-    if (batch.scannerId !== undefined) this.#open = { id: batch.scannerId, node: connection.node, sequence: 1 };
-    this.snapshot ??= batch.snapshot;
-    return this.#accept(batch);
-  }
-
-  async #continue(operation: Operation, connection: Connection): Promise<RowBlock | undefined> {
-    const open = this.#open as { id: Buffer; node: string; sequence: number };
-    let batch: ScanBatch;
+  async attempt(connection: Connection): Promise<void> {
+    const fetch = this.#fetch as Fetch;
+    fetch.sent = true;
     try {
-      batch = await connection.ask(continueScan(this.tablet.session, open.id, open.sequence), operation);
+      const batch = await connection.ask(this.#nextRpc(fetch.bytes), fetch.operation);
+      if (!batch.hasMore) this.#open = undefined;
+      else if (this.#open !== undefined) this.#open.sequence++;
+      else this.#open = { id: batch.scannerId as Buffer, node: connection.node, sequence: 1 };
+      this.#accept(batch);
     } catch (error) {
+      fetch.sent = false;
       // Unless the server turned the request away unread, the batch is lost with it.
-      if (!(error instanceof Refusal && cureFor(error) === 'wait')) void this.#letGo();
+      if (cureFor(error) !== 'wait') void this.#letGo();
       throw error;
     }
-    open.sequence++;
-    return this.#accept(batch);
   }
 
-  #accept({ block, hasMore, lastKey }: ScanBatch): RowBlock | undefined {
-    this.limit -= block?.count ?? 0;
-    if (!hasMore) this.#open = undefined;
-    this.#exhausted = !hasMore || this.limit <= 0;
-    if (this.#exhausted) {
-      if (hasMore) void this.#letGo();
-      return block;
+  protected override apply(cure: Cure): void {
+    super.apply(cure);
+    // The scanner's server may be out of reach before any request could go there.
+    if (cure === 'move') void this.#letGo();
+  }
+
+  async #run(operation: Operation, bytes: number): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#stalled = false;
+    this.#fetch = { operation, bytes, sent: false };
+    try {
+      await this.tables.servers.executor.execute(operation, this);
+    } finally {
+      this.#fetch = undefined;
     }
+  }
+
+  #nextRpc(bytes: number): Rpc<ScanBatch> {
+    const { tablet } = this;
+    const plan = this.#plan;
+    if (this.#open !== undefined) return continueScan(tablet.session, this.#open.id, this.#open.sequence, bytes);
+    this.#repeatedRows = plan.ordered ? 0 : this.#receivedRows;
+    // A server would count the rows that we drop against the limit.
+    const limit = plan.filters.length > 0 ? Infinity : this.#limit - this.#receivedRows + this.#repeatedRows;
+    return openScan(tablet, plan, { snapshot: this.#snapshot, lastKey: this.#lastKey, limit }, bytes);
+  }
+
+  #accept({ block, hasMore, snapshot, lastKey }: ScanBatch): void {
+    this.#snapshot ??= snapshot;
     if (block !== undefined) {
-      if (lastKey === undefined) throw badReply('does not say where its rows end');
-      this.lastKey = lastKey;
+      if (hasMore && this.#plan.ordered && lastKey === undefined) throw badReply('does not say where its rows end');
+      this.#plan.admit(block);
+      const repeated = Math.min(this.#repeatedRows, block.count);
+      this.#repeatedRows -= repeated;
+      block.count -= repeated;
+      this.#lastKey = lastKey;
+      this.#receivedRows += block.count;
+      this.receivedBytes += block.bytes.length;
+      if (block.count > 0) this.blocks.push(block);
     }
-    this.#keepAlive(MOST_KEEP_ALIVES);
-    return block;
+    this.exhausted = !hasMore || this.#receivedRows >= this.#limit;
+    if (!this.exhausted) this.#keepAlive(MOST_KEEP_ALIVES);
+    else if (hasMore) void this.#letGo();
   }
 
   #keepAlive(times: number): void {
     if (times === 0) return;
     this.#timer = later(KEEP_ALIVE_MS, () => {
-      if (this.#tables.servers.executor.calls.closed) return;
+      if (this.tables.servers.executor.calls.closed) return;
       void this.#tell(keepScanAlive);
       this.#keepAlive(times - 1);
     });
@@ -156,7 +186,7 @@ export class Scanner implements Bookmark {
   async #tell(rpc: (id: Buffer) => Rpc<void>): Promise<void> {
     const open = this.#open;
     if (open === undefined) return;
-    const { servers } = this.#tables;
+    const { servers } = this.tables;
     await servers.background
       .run(servers.silenceMs, (task) => servers.ask(task, open.node, rpc(open.id)))
       .catch(() => {});

@@ -1,5 +1,5 @@
 import type { Cells } from '../../rows/layout.js';
-import type { KuduColumn } from '../wire/cells.js';
+import { type KuduColumn, leastBytes } from '../wire/cells.js';
 import { bucketFor, type HashDimension, keyText } from '../wire/keys.js';
 import type { TabletLocation } from '../messages/locations.js';
 import { Refusal } from '../messages/refusals.js';
@@ -21,11 +21,10 @@ function byBuckets(a: TabletLocation, b: TabletLocation): number {
 /** A bound from the schema, encoded. A column that it leaves out stands for its least value. */
 function boundText({ columns, rangeColumns }: TableSchema, cells: Cells): string {
   if (cells.every((cell) => cell === undefined)) return '';
-  const least = (width: number): Buffer => Buffer.alloc(width).fill(0x80, Math.max(0, width - 1));
   return keyText(
     columns,
     rangeColumns,
-    columns.map(({ width }, index) => cells[index] ?? least(width)),
+    columns.map((column, index) => cells[index] ?? leastBytes(column)),
   );
 }
 

@@ -74,11 +74,11 @@ function positionsOf<T>(
   return positions;
 }
 
-/** The tablets that may hold a match, in the order of their ranges. `hasGap` says that a match might lie in no known range. */
+/** The tablets that may hold a match, range by range. `hasGap` says that a match might lie in no known range. */
 export function prune<T>(
   partitions: Partitions<T>,
   predicates: readonly Predicate[],
-): { tablets: T[]; hasGap: boolean } {
+): { byRange: T[][]; hasGap: boolean } {
   const { ranges } = partitions;
   const chosen = new Set<number>();
   let hasGap = false;
@@ -93,13 +93,11 @@ export function prune<T>(
       from = range.upper === '' || (upper !== '' && range.upper >= upper) ? undefined : range.upper;
     }
   }
-  const tablets: T[] = [];
   const byHash = new Map<unknown, number[]>();
-  for (const at of [...chosen].sort((a, b) => a - b)) {
-    const range = ranges[at] as Range<T>;
-    const positions = byHash.get(range.hash) ?? positionsOf(partitions, range.hash, predicates);
-    byHash.set(range.hash, positions);
-    for (const position of positions) tablets.push(range.tablets[position] as T);
-  }
-  return { tablets, hasGap };
+  const tabletsOf = ({ hash, tablets }: Range<T>): T[] => {
+    const positions = byHash.get(hash) ?? positionsOf(partitions, hash, predicates);
+    byHash.set(hash, positions);
+    return positions.map((position) => tablets[position] as T);
+  };
+  return { byRange: [...chosen].sort((a, b) => a - b).map((at) => tabletsOf(ranges[at] as Range<T>)), hasGap };
 }

@@ -3,25 +3,18 @@ import { Executor } from '../../driver/executor.js';
 import type { Operation } from '../../driver/operation.js';
 import type { Connection } from '../connection/connection.js';
 import { Dialer } from '../connection/dialer.js';
-import { type Cure, cureFor, Refusal } from '../messages/refusals.js';
+import { getMasterRegistration, listTabletServers } from '../messages/cluster.js';
 import type { Rpc } from '../messages/rpc.js';
 import { type KuduSettings, MASTERS } from '../options.js';
+import { MasterCommand } from './leader-command.js';
 import { Nodes } from './nodes.js';
+import { Releases } from './releases.js';
 
 /** Servers of which one leads: the masters, or the replicas of a tablet. */
 export interface Quorum {
   nodes: readonly string[];
   /** The one to ask next. */
   node: string | undefined;
-}
-
-export type Attempt<Result> = (connection: Connection) => Promise<Result>;
-
-/** A caller's say in where its attempts go. */
-export interface Steering {
-  /** A server to ask in place of the leader. */
-  route(): string | undefined;
-  onTrouble(cure: Cure): unknown;
 }
 
 /** The way of a request to the server that leads. */
@@ -32,6 +25,7 @@ export class Servers {
   readonly nodes: Nodes;
   readonly masters: Quorum;
   readonly #dialer: Dialer;
+  #isSupported = false;
 
   constructor(settings: KuduSettings) {
     const masters = settings.masters.map(({ address }) => address);
@@ -64,35 +58,22 @@ export class Servers {
     });
   }
 
-  /** Repeats `attempt` for as long as it fails in a way that time or another server may cure. */
-  askLeader<Result>(
-    operation: Operation,
-    quorum: Quorum,
-    attempt: Attempt<Result>,
-    steering?: Steering,
-  ): Promise<Result> {
-    let node: string | undefined;
-    return this.executor.execute(operation, {
-      route: () => {
-        node = steering?.route() ?? quorum.node;
-        if (node === undefined) throw new Refusal('SERVER_ERROR', 'the master knows of no live replica', 'move');
-        return this.nodes.admit(node);
-      },
-      attempt,
-      mayRetry: (error) => {
-        const cure = cureFor(error);
-        if (cure === undefined || cure === 'look') return false;
-        if (cure === 'move' && quorum.node === node) this.#moveOn(quorum);
-        steering?.onTrouble(cure);
-        // Closing does not sit out an outage.
-        const { calls, cluster } = this.executor;
-        return !(calls.closed && !(error instanceof Refusal) && quorum.nodes.every((other) => cluster.isAiling(other)));
-      },
-    });
+  askMaster<Result>(operation: Operation, rpc: Rpc<Result>): Promise<Result> {
+    return this.executor.execute(operation, new MasterCommand(this, operation, rpc));
   }
 
-  askMaster<Result>(operation: Operation, rpc: Rpc<Result>): Promise<Result> {
-    return this.askLeader(operation, this.masters, (connection) => connection.ask(rpc, operation));
+  /** Asks the master. Rejects if a server is too old to work with. */
+  async releases(operation: Operation): Promise<Releases> {
+    const master = await this.askMaster(operation, getMasterRegistration());
+    const releases = new Releases(master, await this.askMaster(operation, listTabletServers()));
+    releases.checkSupported(this.executor.cluster.subject);
+    this.#isSupported = true;
+    return releases;
+  }
+
+  /** For a client that has not been started, and so has not checked them yet. */
+  async checkReleases(operation: Operation): Promise<void> {
+    if (!this.#isSupported) await this.releases(operation);
   }
 
   /** Takes a master's word on where a tablet is. */
@@ -101,7 +82,7 @@ export class Servers {
     quorum.nodes = nodes;
     // A master goes on naming a dead leader until it hears of the next.
     if (leader !== undefined && this.#isWell(leader)) quorum.node = leader;
-    else if (quorum.node === undefined || !nodes.includes(quorum.node)) this.#moveOn(quorum);
+    else if (quorum.node === undefined || !nodes.includes(quorum.node)) this.moveOn(quorum);
   }
 
   /** Pings a server in the background. */
@@ -109,7 +90,8 @@ export class Servers {
     this.background.singleFlight(node, this.silenceMs, (task) => this.ask(task, node, this.#dialer.pingFor(node)));
   }
 
-  #moveOn(quorum: Quorum): void {
+  /** Turns to the next server that is well. */
+  moveOn(quorum: Quorum): void {
     const { nodes } = quorum;
     const next = nodes.indexOf(quorum.node as string) + 1;
     const inTurn = [...nodes.slice(next), ...nodes.slice(0, next)];

@@ -1,19 +1,28 @@
 import { isPermanent, MillpondError, messageOf } from '../../base/errors.js';
 import { keepAlive } from '../../base/time.js';
 import type { Operation } from '../../driver/operation.js';
-import { connectToMaster, listTabletServers } from '../messages/catalog.js';
+import { connectToMaster } from '../messages/cluster.js';
 import { cureFor, Refusal } from '../messages/refusals.js';
 import type { Servers } from './servers.js';
 
 /** How long start-up waits for the masters to elect a leader. */
 const ELECTION_MS = 10_000;
 
-/** Finds the leading master, and pings each tablet server in the background so that monitors see any that is out of reach. */
+/**
+ * Finds the leading master and refuses a cluster that is too old. Pings each tablet server in the background, so that
+ * monitors see any that is out of reach.
+ */
 export async function findServers(servers: Servers): Promise<void> {
   await findLeader(servers);
-  const listed = servers.background.run(servers.silenceMs, (task) => servers.askMaster(task, listTabletServers()));
-  // The list is no condition of starting: calls find their own servers.
-  for (const node of await keepAlive(listed).catch(() => [])) servers.probe(node);
+  try {
+    const { tabletServers } = await keepAlive(
+      servers.background.run(servers.silenceMs, (task) => servers.releases(task)),
+    );
+    for (const { node } of tabletServers) servers.probe(node);
+  } catch (error) {
+    // An answer is no condition of starting: the first call asks again.
+    if (isPermanent(error)) throw error;
+  }
 }
 
 /** Asks all the masters at once, so that a frozen one delays nothing. */

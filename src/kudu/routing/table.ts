@@ -2,7 +2,7 @@ import { quote } from '../../base/text.js';
 import type { Int64Mode } from '../../rows/int64.js';
 import { Layout } from '../../rows/layout.js';
 import type { KuduColumn } from '../wire/cells.js';
-import { RowDecoder, type Selection } from '../wire/row-block.js';
+import { RowDecoder, type Selection } from '../wire/row-decoder.js';
 import type { TabletLocation } from '../messages/locations.js';
 import { projectionFields } from '../messages/scan.js';
 import type { TableSchema } from '../messages/schema.js';
@@ -26,6 +26,8 @@ export class Tablet implements Quorum, Target {
   readonly id: Uint8Array;
   nodes: readonly string[] = [];
   node: string | undefined = undefined;
+  /** The leader that the master last named. */
+  leader: string | undefined = undefined;
   /** The master says that it was dropped, alone or with its table. */
   gone = false;
 
@@ -51,7 +53,12 @@ export class Table {
   readonly writeSchema: Uint8Array;
   readonly partitions: Partitions<Tablet>;
   readonly tablets = new Map<string, Tablet>();
+  readonly keyIndexes: readonly number[];
   token: Uint8Array | undefined;
+  /** Its servers have KUDU-3564. */
+  dropsListedValues = false;
+  /** A request has gone to one of its tablets since its watch last looked. */
+  used = false;
   readonly #int64: Int64Mode;
   readonly #projections = new Map<string, Projection>();
   #whole: Projection | undefined;
@@ -66,6 +73,7 @@ export class Table {
     this.insertLayout = columns[keyCount - 1]?.autoIncrementing
       ? new Layout(subject, columns, keyCount - 1)
       : this.layout;
+    this.keyIndexes = [...columns.keys()].slice(0, keyCount);
     this.writeSchema = writeSchema(columns, keyCount);
     this.#int64 = int64;
     for (const { id } of locations) this.tablets.set(id, new Tablet(this, session, id));
@@ -95,13 +103,14 @@ export class Table {
     return projection;
   }
 
-  matches(schema: TableSchema, locations: readonly TabletLocation[]): boolean {
-    const sameTablets = locations.length === this.tablets.size && locations.every(({ id }) => this.tablets.has(id));
-    return sameTablets && schema.version === this.schema.version;
+  /** Whether these are exactly its tablets. */
+  hasTablets(locations: readonly TabletLocation[]): boolean {
+    return locations.length === this.tablets.size && locations.every(({ id }) => this.tablets.has(id));
   }
 
-  #select(selection: Selection): Projection {
-    const decoder = new RowDecoder(this.layout.subject, selection, this.#int64);
-    return { fields: projectionFields(selection.sent), decoder };
+  #select({ shown, sent }: Omit<Selection, 'key'>): Projection {
+    const { subject, columns, keyCount } = this.layout;
+    const decoder = new RowDecoder(subject, { shown, sent, key: columns.slice(0, keyCount) }, this.#int64);
+    return { fields: projectionFields(sent), decoder };
   }
 }

@@ -4,6 +4,13 @@ import { getInt64, type Int64, type Int64Mode, int64Reader, setInt64 } from '../
 import { dayText, timestampOf } from '../../rows/timestamps.js';
 import type { Cell } from '../../rows/values.js';
 
+/** Kudu's numbers for them. A column that has none leaves the choice to the server. */
+export const ENCODINGS = { plain: 1, prefix: 2, rle: 4, dictionary: 5, bitshuffle: 6 } as const;
+export const COMPRESSIONS = { none: 1, snappy: 2, lz4: 3, zlib: 4 } as const;
+
+export type Encoding = keyof typeof ENCODINGS;
+export type Compression = keyof typeof COMPRESSIONS;
+
 /** A column, with how its cells are stored. */
 export interface KuduColumn extends Column {
   type: ScalarType;
@@ -15,6 +22,10 @@ export interface KuduColumn extends Column {
   autoIncrementing: boolean;
   /** As a predicate holds it. */
   defaultBytes: Buffer | undefined;
+  encoding: Encoding | undefined;
+  compression: Compression | undefined;
+  blockSizeBytes: number | undefined;
+  comment: string | undefined;
 }
 
 /** A cell of text or bytes is an offset and a length, of 8 bytes each. */
@@ -81,6 +92,17 @@ export function valueReader(column: KuduColumn, int64: Int64Mode): (view: DataVi
   if (width === 4) return (view, at) => decimalText(view.getInt32(at, true), scale);
   if (width === 8) return (view, at) => decimalText(getInt64(view, at), scale);
   return (view, at) => decimalText((view.getBigInt64(at + 8, true) << 64n) | view.getBigUint64(at, true), scale);
+}
+
+/** The value that users get for a cell on its own, such as a default. */
+export function storedValue(column: KuduColumn, bytes: Buffer, int64: Int64Mode): unknown {
+  if (column.width === 0) return column.type === 'binary' ? Buffer.from(bytes) : bytes.toString();
+  return valueReader(column, int64)(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0);
+}
+
+/** The least cell that a key column can store. */
+export function leastBytes({ width }: KuduColumn): Buffer {
+  return Buffer.alloc(width).fill(0x80, Math.max(0, width - 1));
 }
 
 /** Gives the value that users would get if the cell had been read from a server. */

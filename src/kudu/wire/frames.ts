@@ -8,6 +8,9 @@ const LARGEST_REQUEST = 48 * 1024 * 1024;
 const LARGEST_REPLY = 256 * 1024 * 1024;
 const LENGTH_PLACEHOLDER = new Uint8Array(4);
 
+const RequestHeader = { callId: 3, timeoutMs: 10 } as const;
+const ResponseHeader = { callId: 1, isError: 2, sidecarOffsets: 3 } as const;
+
 export const FRAMING: Framing = {
   headerBytes: 4,
   lengthAt(bytes, start) {
@@ -29,7 +32,7 @@ export function requestFrame(callId: number, request: Request, timeoutMs?: numbe
   // A writer that was left half-way by a throw, or has grown large, is not kept.
   const out = spare ?? new Out();
   spare = undefined;
-  out.raw(LENGTH_PLACEHOLDER).fork().number(3, callId).number(10, timeoutMs);
+  out.raw(LENGTH_PLACEHOLDER).fork().number(RequestHeader.callId, callId).number(RequestHeader.timeoutMs, timeoutMs);
   request.header?.(out);
   request.write(out.join().fork());
   const frame = out.join().finish();
@@ -57,15 +60,15 @@ export class Reply {
     const header = new Message(bytes, reader.pos, headerEnd, reader);
     if (partEnd(reader, headerEnd, end) !== end) throw badReply('has bytes past its body');
     const bodyStart = reader.pos;
-    const edges = header.numbers(3);
+    const edges = header.numbers(ResponseHeader.sidecarOffsets);
     edges.push(end - bodyStart);
     for (let i = 0, last = bodyStart; i < edges.length; i++) {
       const edge = bodyStart + (edges[i] as number);
       if (edge < last) throw badReply('has sidecars out of order');
       edges[i] = last = edge;
     }
-    this.callId = header.number(1) | 0;
-    this.isError = header.number(2) !== 0;
+    this.callId = header.number(ResponseHeader.callId) | 0;
+    this.isError = header.number(ResponseHeader.isError) !== 0;
     this.body = new Message(bytes, bodyStart, edges[0], reader);
     this.bytes = bytes;
     this.#edges = edges;

@@ -3,6 +3,7 @@ import type { Cells } from '../../rows/layout.js';
 import type { Cell } from '../../rows/values.js';
 import { type KuduColumn, setCell } from './cells.js';
 import { bucketOf } from './murmur.js';
+import { badReply } from './protobuf.js';
 
 /** One way in which a range is split by hash. Columns are given by position. */
 export interface HashDimension {
@@ -69,6 +70,25 @@ export function encodeKey(columns: readonly KuduColumn[], indexes: readonly numb
 export function keyText(columns: readonly KuduColumn[], indexes: readonly number[], cells: Cells): string {
   const { bytes, start, end } = encodeKey(columns, indexes, cells);
   return bytes.toString('latin1', start, end);
+}
+
+/** The reverse of `keyText`: the stored bytes of each of the key's `columns`, as far as the text goes. */
+export function decodeKey(columns: readonly KuduColumn[], text: string): Buffer[] {
+  const cells: Buffer[] = [];
+  let at = 0;
+  for (const { width } of columns) {
+    if (at >= text.length) break;
+    const isLast = cells.length === columns.length - 1;
+    const end = width > 0 ? at + width : isLast ? text.length : text.indexOf('\0\0', at);
+    if (end < 0 || end > text.length) throw badReply('has a key that is cut short');
+    const isEscaped = width === 0 && !isLast;
+    const part = text.slice(at, end);
+    const bytes = Buffer.from(isEscaped ? part.replaceAll('\0\x01', '\0') : part, 'latin1');
+    if (width > 0) bytes[0] = (bytes[0] as number) ^ 0x80;
+    cells.push(width > 0 ? bytes.reverse() : bytes);
+    at = isEscaped ? end + 2 : end;
+  }
+  return cells;
 }
 
 export function bucketFor(columns: readonly KuduColumn[], dimension: HashDimension, cells: Cells): number {

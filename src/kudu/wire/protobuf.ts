@@ -19,8 +19,8 @@ export class Out extends BinaryWriter {
     return value ? this.number(field, 1) : this;
   }
 
-  text(field: number, value: string): this {
-    return this.tag(field, WireType.LengthDelimited).string(value);
+  text(field: number, value: string | undefined): this {
+    return value === undefined ? this : this.tag(field, WireType.LengthDelimited).string(value);
   }
 
   /** Bytes, or a message that is already encoded. */

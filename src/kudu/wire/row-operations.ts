@@ -1,9 +1,10 @@
-import { ByteReader } from '../../net/byte-reader.js';
 import { ByteWriter } from '../../net/byte-writer.js';
 import { setInt64 } from '../../rows/int64.js';
 import type { Cells } from '../../rows/layout.js';
 import { type KuduColumn, SLICE_BYTES, setCell } from './cells.js';
 import { type Message, NO_BYTES, type Out } from './protobuf.js';
+
+const RowOperationsMessage = { rows: 2, indirect: 3 } as const;
 
 export const OPERATIONS = { insert: 1, update: 2, delete: 3, split: 4, upsert: 5, lower: 6, upper: 7 } as const;
 
@@ -15,7 +16,7 @@ export interface EncodedRows {
   indirect: Uint8Array;
 }
 
-function bitmapSizes(columns: readonly KuduColumn[]): { setBytes: number; nullBytes: number } {
+export function bitmapSizes(columns: readonly KuduColumn[]): { setBytes: number; nullBytes: number } {
   const setBytes = (columns.length + 7) >> 3;
   return { setBytes, nullBytes: columns.some((column) => column.nullable) ? setBytes : 0 };
 }
@@ -41,7 +42,7 @@ export class RowOperations {
     return this;
   }
 
-  add(operation: RowOperation, cells: Cells): void {
+  add(operation: number, cells: Cells): void {
     const rows = this.#rows;
     const indirect = this.#indirect;
     const headBytes = 1 + this.#setBytes + this.#nullBytes;
@@ -79,23 +80,27 @@ export class RowOperations {
 }
 
 export function writeRows(out: Out, field: number, { rows, indirect }: EncodedRows): Out {
-  return out.open(field).blob(2, rows).blob(3, indirect).join();
+  return out.open(field).blob(RowOperationsMessage.rows, rows).blob(RowOperationsMessage.indirect, indirect).join();
 }
 
-/** Reads the two bounds of a range. Each cell is left as its stored bytes. */
-export function readBounds(message: Message | undefined, columns: readonly KuduColumn[]): [Cells, Cells] {
-  const reader = new ByteReader(message?.blob(2) ?? NO_BYTES);
-  const indirect = message?.blob(3) ?? NO_BYTES;
-  const { bytes } = reader;
+/** Reads the two bounds of a range, each cell as its stored bytes. Undefined if they were packed for other columns. */
+export function readBounds(message: Message | undefined, columns: readonly KuduColumn[]): [Cells, Cells] | undefined {
+  const rows = message?.blob(RowOperationsMessage.rows) ?? NO_BYTES;
+  const indirect = message?.blob(RowOperationsMessage.indirect) ?? NO_BYTES;
   const { setBytes, nullBytes } = bitmapSizes(columns);
-  const bound = (): Cells => {
-    const bitmap = reader.advance(1 + setBytes + nullBytes) + 1;
+  let at = 0;
+  const bound = (operation: RowOperation): Cells | undefined => {
+    if (rows[at] !== operation) return undefined;
+    const bitmap = at + 1;
+    at = bitmap + setBytes + nullBytes;
     return columns.map(({ width }, index) => {
-      if (((bytes[bitmap + (index >> 3)] as number) & (1 << (index & 7))) === 0) return undefined;
-      if (width > 0) return reader.copy(width);
-      const at = reader.advance(SLICE_BYTES);
-      return new ByteReader(indirect, bytes.readUInt32LE(at)).copy(bytes.readUInt32LE(at + 8));
+      if (((rows[bitmap + (index >> 3)] ?? 0) & (1 << (index & 7))) === 0) return undefined;
+      const cell = rows.subarray(at, (at += width || SLICE_BYTES));
+      if (width > 0 || at > rows.length) return Buffer.from(cell);
+      const start = cell.readUInt32LE(0);
+      return Buffer.from(indirect.subarray(start, start + cell.readUInt32LE(8)));
     });
   };
-  return [bound(), bound()];
+  const [lower, upper] = [bound(OPERATIONS.lower), bound(OPERATIONS.upper)];
+  return lower && upper && at === rows.length ? [lower, upper] : undefined;
 }
