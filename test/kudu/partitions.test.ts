@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { times } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { seeded } from '../support/random.js';
-import { useCluster } from './rig.js';
+import { collect, useCluster } from './rig.js';
 import { missing } from './servers.js';
 import { compareBy, definitionsOf, KEY_TYPES, randomWhere, rowOf } from './values.js';
 
@@ -85,5 +85,41 @@ describeNeeding('random keys under random partitioning', missing, () => {
       expect({ where, rows }).toEqual({ where, rows: spell(matches.filter(isHeld).map(rowOf)) });
     }
     await kudu.dropTable(table);
+  });
+
+  it.each(SEEDS)('come in pages and counts as a sorted list would give them (seed %i)', async (seed) => {
+    const { kudu } = rig;
+    const random = seeded(seed + 1000);
+    const { definition, records, isHeld } = randomTable(seed + 1000, random);
+    const { primaryKey } = definition;
+    const table = await rig.table(definition, records.filter(isHeld).map(rowOf));
+    const keys = times(200, () => random.pick(records));
+    expect(await kudu.getMany(table, keys.map(rowOf))).toStrictEqual(
+      keys.map((record) => (isHeld(record) ? rowOf(record) : undefined)),
+    );
+    for (let round = 0; round < 12; round++) {
+      const { where, matches } = randomWhere(random, some(random, primaryKey, 0).slice(0, round % 3), records);
+      const expected = matches.filter(isHeld);
+      expect({ where, count: await kudu.count(table, where) }).toEqual({ where, count: expected.length });
+      const limit = 5 + random.below(40);
+      const paged = [];
+      for (let page; page?.length !== 0; paged.push(...page))
+        page = await kudu.search(table, where, { limit, after: paged.at(-1) });
+      expect({ where, paged }).toStrictEqual({ where, paged: expected.map(rowOf) });
+      const [after, column] = [random.pick(records), random.pick(primaryKey)];
+      const rest = await collect(kudu.scan(table, { where, after: rowOf(after), columns: [column] }));
+      const later = expected.filter((record) => compareBy(primaryKey)(record, after) > 0);
+      expect({ where, after, rest }).toStrictEqual({
+        where,
+        after,
+        rest: later.map((one) => ({ [column]: one[column].value })),
+      });
+    }
+    const description = await kudu.describeTable(table);
+    await kudu.createTable(`${table}-copy`, description);
+    const [original, copy] = await Promise.all([table, `${table}-copy`].map((name) => rig.alter('describe', name)));
+    expect(copy.replace('-copy', '')).toBe(original);
+    expect(await kudu.describeTable(`${table}-copy`)).toStrictEqual({ ...description, name: `${table}-copy` });
+    await Promise.all([kudu.dropTable(table), kudu.dropTable(`${table}-copy`)]);
   });
 });

@@ -25,12 +25,15 @@ export async function connect(options) {
 }
 
 /** The methods that these bytes call. Kudu leaves a connection on loopback in clear text. */
-function methodsIn(text) {
+export function methodsIn(text) {
   const found = text.matchAll(/kudu\.\w+\.\w+Service.(.)/gs);
   return Array.from(found, ({ 0: head, 1: length, index }) => text.substr(index + head.length, length.charCodeAt(0)));
 }
 
-/** A cluster for the suite that calls this. `kudu` is a client that goes straight to it. */
+/** What a client sends by itself, whatever its callers do. */
+const ROUTINE = ['Ping', 'IsAlterTableDone'];
+
+/** A cluster for the suite that calls this. `kudu` is a client that goes straight to it. `options` may be a function. */
 export function useCluster(options) {
   let tables = 0;
   const rig = {
@@ -55,7 +58,7 @@ export function useCluster(options) {
       );
       await rig.kudu.createTable(name, definition);
     },
-    /** A client behind proxies. Since the last look, `heard()` gives its bytes, or `sent()` its methods but for pings. */
+    /** A client behind proxies. Since the last look, `heard()` gives its bytes, or `sent()` its methods but for routine ones. */
     async tapped(own) {
       const proxied = await behindProxies(rig.cluster);
       onTestFinished(proxied.close);
@@ -68,14 +71,14 @@ export function useCluster(options) {
         };
       }
       const heard = () => streams.map((chunks) => Buffer.concat(chunks.splice(0)).toString('latin1')).join('');
-      const sent = () => methodsIn(heard()).filter((name) => name !== 'Ping');
+      const sent = () => methodsIn(heard()).filter((name) => !ROUTINE.includes(name));
       // With no validation, a fault meets the next call and not a ping.
       const kudu = await connect({ ...proxied.options, pool: { validateAfterIdleMs: Infinity }, ...own });
       return { ...proxied, proxy: proxied.serverProxies[0], heard, sent, kudu };
     },
   };
   beforeAll(async () => {
-    rig.cluster = await startCluster(options);
+    rig.cluster = await startCluster(typeof options === 'function' ? await options() : options);
     rig.kudu = await connectKudu({ masters: rig.cluster.addresses });
   });
   afterAll(async () => {

@@ -93,13 +93,17 @@ export async function cli(...args) {
   return (await promisify(execFile)(join(HOME, 'bin/kudu'), args, options)).stdout;
 }
 
-/** `flags` go to every server. With `isReady`, that replaces the wait for the tablet servers to be listed. */
+/**
+ * `flags` go to every server, and `flagsOfEach[i]` to one tablet server.
+ * With `isReady`, that replaces the wait for the tablet servers to be listed.
+ */
 export async function startCluster({
   masters = 1,
   tabletServers = 1,
   flags = [],
   masterFlags = [],
   serverFlags = [],
+  flagsOfEach = [],
   isReady,
 } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'millpond-kudu-'));
@@ -107,16 +111,23 @@ export async function startCluster({
   while (ports.size < masters + tabletServers) ports.add(await freePort());
   const masterPorts = [...ports].slice(0, masters);
   const addresses = masterPorts.map((port) => `127.0.0.1:${port}`).join();
-  const define = (program, own) => (port) => defineServer(program, port, join(root, String(port)), [...flags, ...own]);
+  const define = (program, own) => (port, index) =>
+    defineServer(program, port, join(root, String(port)), [...flags, ...own(index)]);
   const peers = masters > 1 ? [`--master_addresses=${addresses}`] : [];
   const cluster = {
     root,
     /** The masters, as `connectKudu` and the command line take them. */
     addresses,
-    masters: masterPorts.map(define('kudu-master', [...peers, '--default_num_replicas=1', ...masterFlags])),
+    masters: masterPorts.map(define('kudu-master', () => [...peers, '--default_num_replicas=1', ...masterFlags])),
     tabletServers: [...ports]
       .slice(masters)
-      .map(define('kudu-tserver', [`--tserver_master_addrs=${addresses}`, ...serverFlags])),
+      .map(
+        define('kudu-tserver', (index) => [
+          `--tserver_master_addrs=${addresses}`,
+          ...serverFlags,
+          ...(flagsOfEach[index] ?? []),
+        ]),
+      ),
     async ready() {
       const list = () => cli('tserver', 'list', addresses, '--columns=rpc-addresses', '--format=csv').catch(() => '');
       await until(async () => (await list()).split('127.0.0.1').length > tabletServers, 60_000);
