@@ -1,4 +1,5 @@
-import { backoffMs, later, now } from '../base/time.js';
+import { messageOf } from '../base/errors.js';
+import { backoffMs, LONGEST_MS, later, now } from '../base/time.js';
 import { authFailed } from './mechanism.js';
 
 const FIRST_HOLD_MS = 40_000;
@@ -10,36 +11,46 @@ const LONGEST_HOLD_MS = 15 * 60_000;
  */
 export class LoginGuard {
   /** The last verdict on these credentials was good. */
-  proven = false;
+  #proven = false;
   #underWay: Promise<void> | undefined;
-  #refusal: Error | undefined;
+  #refusal = '';
   #refusals = 0;
-  #heldUntil = 0;
+  #heldUntil = -Infinity;
 
-  /** Runs a login, which reports its verdict to `accepted` or `refused`. Others wait up to `patienceMs` for that. */
-  async attempt<Result>(patienceMs: number, login: () => Promise<Result>): Promise<Result> {
-    while (this.#underWay !== undefined) await this.#underWay;
-    if (this.#refusal !== undefined && now() < this.#heldUntil) {
-      const seconds = Math.ceil((this.#heldUntil - now()) / 1000);
+  /** Runs a login. If it is the one that tries the credentials out, others wait up to `patienceMs` for the verdict. */
+  attempt<Result>(
+    login: () => Promise<Result>,
+    isRefusal: (error: unknown) => boolean,
+    patienceMs: number = LONGEST_MS,
+  ): Promise<Result> {
+    if (this.#proven) return this.#judge(login(), isRefusal);
+    if (this.#underWay !== undefined) return this.#underWay.then(() => this.attempt(login, isRefusal, patienceMs));
+    const seconds = Math.ceil((this.#heldUntil - now()) / 1000);
+    if (seconds > 0) {
       const why = `so that the account is not locked, these credentials are not tried again for ${seconds} s`;
-      throw authFailed(`${this.#refusal.message} (${why})`);
+      return Promise.reject(authFailed(`${this.#refusal} (${why})`));
     }
-    if (this.proven) return login();
-    const outcome = login();
-    await (this.#underWay = settledOrLate(outcome, patienceMs));
-    this.#underWay = undefined;
+    const outcome = this.#judge(login(), isRefusal);
+    this.#underWay = settledOrLate(outcome, patienceMs).then(() => (this.#underWay = undefined));
     return outcome;
   }
 
-  accepted(): void {
-    this.proven = true;
-    this.#refusal = undefined;
-    this.#refusals = 0;
+  #judge<Result>(outcome: Promise<Result>, isRefusal: (error: unknown) => boolean): Promise<Result> {
+    return outcome.then(this.#accepted, (error) => {
+      if (isRefusal(error)) this.#refused(error);
+      throw error;
+    });
   }
 
-  refused(error: Error): void {
-    this.proven = false;
-    this.#refusal = error;
+  readonly #accepted = <Result>(result: Result): Result => {
+    this.#proven = true;
+    this.#refusals = 0;
+    return result;
+  };
+
+  #refused(error: unknown): void {
+    this.#proven = false;
+    this.#refusal = messageOf(error);
     // Logins that were under way together count once.
     if (now() >= this.#heldUntil) this.#heldUntil = now() + backoffMs(++this.#refusals, FIRST_HOLD_MS, LONGEST_HOLD_MS);
   }

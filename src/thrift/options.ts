@@ -1,6 +1,8 @@
+import type { Auth } from '../auth/options.js';
 import type { Table } from '../base/spec.js';
 import { type Nodes, nodesSpec } from '../cluster/options.js';
 import { type DriverOptions, type DriverSettings, driverTable } from '../driver/options.js';
+import { TRANSPORT_OPTIONS } from './connection/options.js';
 import type { SessionHooks } from './session/types.js';
 
 /** What a service sets for all its clients, and a client may set for itself. */
@@ -16,7 +18,13 @@ export interface ThriftOptions<State = unknown> extends DriverOptions, MethodOpt
   /** Each is `host:port`, `[v6]:port` or `unix:PATH`, or an object with bounds of its own. */
   nodes: Nodes;
   /** Must match the server's. Default `framed`. */
-  transport?: 'framed' | 'buffered';
+  transport?: 'framed' | 'buffered' | 'http';
+  /** Over HTTP: where calls are posted. Default `/`. */
+  path?: string;
+  /** Over HTTP: sent with every call. */
+  headers?: Readonly<Record<string, string>>;
+  /** How to log in. On a socket it means SASL, which brings its own framing. */
+  auth?: Auth;
   /** Must match the server's. Default `binary`. */
   protocol?: 'binary' | 'compact';
   /** The largest request or reply. Default 256 MiB. */
@@ -31,7 +39,7 @@ export interface ThriftOptions<State = unknown> extends DriverOptions, MethodOpt
 
 export type ThriftSettings = DriverSettings &
   MethodOptions &
-  Pick<ThriftOptions, 'int64' | 'ping' | 'session'> &
+  Pick<ThriftOptions, 'path' | 'headers' | 'auth' | 'int64' | 'ping' | 'session'> &
   Required<Pick<ThriftOptions, 'nodes' | 'transport' | 'protocol' | 'maxMessageBytes'>>;
 
 export const THRIFT_NODES = nodesSpec({ unix: true, dns: true }, 'The servers, as host:port or unix:PATH');
@@ -52,7 +60,7 @@ export const METHOD_OPTIONS: Table = {
 
 export const THRIFT_OPTIONS: Table = {
   nodes: THRIFT_NODES,
-  transport: { kind: 'choice', choices: ['framed', 'buffered'], default: 'framed', help: "The server's transport" },
+  ...TRANSPORT_OPTIONS,
   protocol: {
     kind: 'choice',
     choices: ['binary', 'compact'],
@@ -94,5 +102,8 @@ const SESSION_LIFETIMES = { idleTimeoutMs: 300_000, maxLifetimeMs: 1_800_000 };
 
 /** Fills in the defaults that depend on other options. */
 export function withLifetimes(settings: ThriftSettings): ThriftSettings {
-  return { ...settings, pool: { ...(settings.session ? SESSION_LIFETIMES : LIFETIMES), ...settings.pool } };
+  return {
+    ...settings,
+    pool: { ...((settings.session ?? settings.auth) ? SESSION_LIFETIMES : LIFETIMES), ...settings.pool },
+  };
 }

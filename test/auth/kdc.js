@@ -10,7 +10,7 @@ export const REALM = 'MILLPOND.TEST';
 
 export const missing = existsSync('/usr/sbin/krb5kdc') ? undefined : 'there is no MIT KDC (.ci/auth.sh installs one)';
 
-/** The one file is both krb5.conf and kdc.conf. Nothing in it leads to a name server. */
+/** The KDC reads its own settings from krb5.conf too. Nothing in it leads to a name server. */
 const configuration = (folder, port, clockSkewSeconds) => `
 [libdefaults]
   default_realm = ${REALM}
@@ -42,7 +42,7 @@ export async function startKdc({ clockSkewSeconds = 300 } = {}) {
   writeFileSync(join(folder, 'log'), '');
   Object.assign(process.env, {
     KRB5_CONFIG: configFile,
-    KRB5_KDC_PROFILE: configFile,
+    KRB5_KDC_PROFILE: '/dev/null',
     KRB5CCNAME: `FILE:${folder}/cache`,
     KRB5_CLIENT_KTNAME: `FILE:${folder}/none`,
     KRB5RCACHEDIR: folder,

@@ -42,6 +42,11 @@ export class GssError extends Error {
   }
 }
 
+/** Whether an error that `explain` made has this reason. */
+export function failedFor(reason: Reason, error: unknown): boolean {
+  return error instanceof MillpondError && error.cause instanceof GssError && error.cause.reason === reason;
+}
+
 function cureFor(reason: Reason | undefined, { keytabFile }: KerberosAuth, server: string): string {
   switch (reason) {
     case 'no ticket':
@@ -68,5 +73,7 @@ function cureFor(reason: Reason | undefined, { keytabFile }: KerberosAuth, serve
 
 export function explain(cause: GssError, auth: KerberosAuth, server: string): MillpondError {
   const message = `cannot get a Kerberos ticket for ${server}: ${cureFor(cause.reason, auth, server)} (${cause.message})`;
-  return cause.reason === 'unreachable' ? new MillpondError('CONNECT_FAILED', message) : authFailed(message);
+  return cause.reason === 'unreachable'
+    ? new MillpondError('CONNECT_FAILED', message, { cause })
+    : authFailed(message, cause);
 }

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { access, constants, stat } from 'node:fs/promises';
-import { LONGEST_MS } from '../../base/time.js';
 import { LoginGuard } from '../login-guard.js';
 import { authFailed } from '../mechanism.js';
 import type { KerberosAuth } from '../options.js';
 import { SecurityContext } from './context.js';
-import { explain, GssError } from './failures.js';
+import { explain, failedFor, GssError } from './failures.js';
 import { type FunctionName, type Handle, input, Library, type Output } from './library.js';
 import { Thread } from './thread.js';
 
@@ -29,53 +28,40 @@ class Tickets {
   #last: Promise<unknown> = Promise.resolve();
 
   initiate(auth: KerberosAuth, service: string, host: string, signal: AbortSignal): Promise<SecurityContext> {
-    const turn = this.#last.then(async () => {
+    const turn = this.#last.then(() => {
       signal.throwIfAborted();
-      const server = `${service}/${host}`;
       const start = (cache?: string): Promise<SecurityContext> => this.#start(auth, service, host, cache);
-      try {
-        return await (auth.keytabFile === undefined ? start() : this.#withKeytab(auth, auth.keytabFile, server, start));
-      } catch (error) {
-        throw error instanceof GssError ? explain(error, auth, server) : error;
-      }
+      return auth.keytabFile === undefined ? start() : this.#withKeytab(auth.principal, auth.keytabFile, start);
     });
     this.#last = turn.catch(() => {});
     return turn;
   }
 
   async #withKeytab(
-    auth: KerberosAuth,
+    principal: string | undefined,
     keytabFile: string,
-    server: string,
     start: (cache: string) => Promise<SecurityContext>,
   ): Promise<SecurityContext> {
-    const key = JSON.stringify([auth.principal, keytabFile, await versionOf(keytabFile)]);
+    const key = JSON.stringify([principal, keytabFile, await versionOf(keytabFile)]);
     const account = this.#accounts.get(key) ?? { cache: newCache(), guard: new LoginGuard() };
     this.#accounts.set(key, account);
-    const again = (error: unknown): Promise<SecurityContext> => {
-      if (!(error instanceof GssError && error.reason === 'expired')) throw error;
-      // After a renewal fails, the library hides why, and tries no other for 30 s. An empty cache cures both.
-      return start((account.cache = newCache()));
-    };
-    return account.guard.attempt(LONGEST_MS, async () => {
-      try {
-        const context = await start(account.cache).catch(again);
-        account.guard.accepted();
-        return context;
-      } catch (error) {
-        if (error instanceof GssError && error.reason === 'key') account.guard.refused(explain(error, auth, server));
-        throw error;
-      }
-    });
+    const login = (): Promise<SecurityContext> =>
+      start(account.cache).catch((error) => {
+        if (!failedFor('expired', error)) throw error;
+        // After a renewal fails, the library hides why, and tries no other for 30 s. An empty cache cures both.
+        return start((account.cache = newCache()));
+      });
+    return account.guard.attempt(login, (error) => failedFor('key', error));
   }
 
   /** Credentials are acquired anew each time, because that is when the library renews a ticket. */
   async #start(auth: KerberosAuth, service: string, host: string, cache?: string): Promise<SecurityContext> {
     const library = this.#library;
     const [client, target, credentials]: [Handle, Handle, Handle] = [[null], [null], [null]];
-    const context = new SecurityContext(library, `${service}/${host}`, target);
+    const server = `${service}/${host}`;
+    const context = new SecurityContext(library, server, target);
     try {
-      if (host.includes('@')) await this.#importName(`${service}/${host}`, 'GSS_KRB5_NT_PRINCIPAL_NAME', target);
+      if (host.includes('@')) await this.#importName(server, 'GSS_KRB5_NT_PRINCIPAL_NAME', target);
       else await this.#importName(`${service}@${host}`, 'GSS_C_NT_HOSTBASED_SERVICE', target);
       if (auth.principal !== undefined) await this.#importName(auth.principal, 'GSS_KRB5_NT_PRINCIPAL_NAME', client);
       const entries = [
@@ -92,7 +78,7 @@ class Tickets {
       return context;
     } catch (error) {
       context.dispose();
-      throw error;
+      throw error instanceof GssError ? explain(error, auth, server) : error;
     } finally {
       library.call('release_name', client);
       library.call('release_cred', credentials);

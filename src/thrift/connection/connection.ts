@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { authFailed } from '../../auth/mechanism.js';
 import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import { afterPendingReads } from '../../base/time.js';
@@ -6,6 +7,7 @@ import { type ConnectContext, RpcConnection } from '../../driver/connection.js';
 import { recycle } from '../../net/byte-writer.js';
 import type { Splitter } from '../../net/frames.js';
 import type { Reader } from '../wire/reader.js';
+import { isSaslRefusal } from './sasl.js';
 import type { Transport } from './transports.js';
 import type { EncodedCall, Shared, ThriftConnection } from './types.js';
 
@@ -24,6 +26,7 @@ export class Connection extends RpcConnection<Reader> implements ThriftConnectio
   readonly #shared: Shared;
   readonly #transport: Transport;
   readonly #splitter: Splitter;
+  #hasHeard = false;
   #hasAnswered = false;
   #sentBytes = 0;
   /** The largest request sent since the last reply. */
@@ -54,7 +57,9 @@ export class Connection extends RpcConnection<Reader> implements ThriftConnectio
       if (this.backlog === 0) recycle(bytes);
       return method.oneway ? this.#onStrayReply(reader) : this.#shared.codec.decode(method, reader, this.node);
     };
-    return this.request(id, this.#transport.wrap(bytes), read, call, method.oneway);
+    // A request that will not leave is not wrapped, or the server would miss a token in their sequence.
+    const leaves = this.failure === undefined && !call?.done;
+    return this.request(id, leaves ? this.#transport.wrap(bytes) : bytes, read, call, method.oneway);
   }
 
   /** Lets the event loop poll once, so that a close which has already arrived is seen. */
@@ -65,6 +70,11 @@ export class Connection extends RpcConnection<Reader> implements ThriftConnectio
   }
 
   protected receive(chunk: Buffer): void {
+    if (!this.#hasHeard) {
+      this.#hasHeard = true;
+      if (isSaslRefusal(chunk)) return this.fail(authFailed(`${this.node} wants SASL; set the auth option`));
+      if (chunk.toString('latin1', 0, 7) === 'HTTP/1.') throw new Error("it speaks HTTP; set transport: 'http'");
+    }
     this.#splitter.push(chunk);
   }
 
