@@ -1,13 +1,15 @@
 export { type ErrorCode, MillpondError, type RowFailure } from './base/errors.js';
-export type { DestroyReason, Listener, Meter, PoolEvent } from './base/events.js';
-export type { CallOptions } from './base/options.js';
+export type { CallInfo, DestroyReason, Listener, Meter, PoolEvent } from './base/events.js';
+export type { CallOptions, Priority } from './base/options.js';
 export { type ClusterOptions, createCluster } from './cluster/index.js';
 export type { NodeOptions, Nodes } from './cluster/options.js';
 export type { DriverOptions } from './driver/options.js';
 export type { Cluster, ClusterAcquireOptions, ClusterStats, NodeStats } from './cluster/types.js';
 export type { Service, ServiceStats } from './driver/types.js';
 export type { CallTrace } from './driver/call.js';
+export { createKeyedPool, type KeyedPoolOptions } from './keyed/index.js';
+export type { KeyedAcquireOptions, KeyedBounds, KeyedPool, KeyedStats } from './keyed/types.js';
 export type { TlsOptions } from './net/tls-options.js';
 export { createPool, type PoolOptions } from './pool/index.js';
 export type { PoolSettings } from './pool/options.js';
-export type { AcquireOptions, Bounds, CreateContext, Lease, Managed, Pool, PoolStats, Priority } from './pool/types.js';
+export type { AcquireOptions, Bounds, CreateContext, Lease, Managed, Pool, PoolStats } from './pool/types.js';

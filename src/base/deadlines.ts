@@ -1,4 +1,4 @@
-import { later, now, type Timer } from './time.js';
+import { Alarm, afterPendingReads, isTimeout, now } from './time.js';
 
 /** Something that `Deadlines` can watch. The links live in the item, so watching allocates nothing. */
 export interface Timed {
@@ -14,19 +14,28 @@ export interface Lane {
   readonly timeoutMs: number;
   first: Timed | undefined;
   last: Timed | undefined;
-  timer: Timer | undefined;
+  readonly alarm: Alarm;
 }
 
-/** Time-outs and abort signals for many items, each added and removed in constant time. Any item keeps the process alive. */
+/**
+ * Time-outs and abort signals for many items, each added and removed in constant time. Any item with a time-out keeps
+ * the process alive. Time runs out, by a timer or by a signal, only after what has arrived on sockets has been read.
+ */
 export class Deadlines<T extends Timed> {
   readonly #lanes = new Map<number, Lane>();
   readonly #bySignal = new Map<AbortSignal, Set<T>>();
   readonly #onTimeout: (item: T, timeoutMs: number) => void;
   readonly #onAbort: (item: T, reason: unknown) => void;
+  readonly #abortAtOnce: boolean;
   /** The last lane used keeps its timer while empty: a lone caller would otherwise make one per call. */
   #recent: Lane | undefined;
 
-  constructor(onTimeout: (item: T, timeoutMs: number) => void, onAbort: (item: T, reason: unknown) => void) {
+  constructor(
+    onTimeout: (item: T, timeoutMs: number) => void,
+    onAbort: (item: T, reason: unknown) => void,
+    { abortAtOnce = false } = {},
+  ) {
+    this.#abortAtOnce = abortAtOnce;
     this.#onTimeout = onTimeout;
     this.#onAbort = onAbort;
   }
@@ -40,12 +49,10 @@ export class Deadlines<T extends Timed> {
     item.deadline = Math.ceil(time + timeoutMs);
     item.lane = lane;
     item.earlier = lane.last;
-    if (lane.last !== undefined) lane.last.later = item;
-    else {
-      lane.first = item;
-      (lane.timer ??= later(timeoutMs + 1, () => this.#expire(lane))).ref();
-    }
+    if (lane.last === undefined) lane.first = item;
+    else lane.last.later = item;
     lane.last = item;
+    if (lane.first === item || !lane.alarm.isSet) lane.alarm.set((lane.first as Timed).deadline).keepProcessAlive(true);
   }
 
   remove(item: T): void {
@@ -58,7 +65,7 @@ export class Deadlines<T extends Timed> {
     else later.earlier = earlier;
     item.lane = item.earlier = item.later = undefined;
     if (lane.first === undefined) {
-      if (lane === this.#recent) lane.timer?.unref();
+      if (lane === this.#recent) lane.alarm.keepProcessAlive(false);
       else this.#drop(lane);
     }
   }
@@ -79,25 +86,31 @@ export class Deadlines<T extends Timed> {
 
   #switchTo(timeoutMs: number): Lane {
     this.rest();
-    const lane = this.#lanes.get(timeoutMs) ?? { timeoutMs, first: undefined, last: undefined, timer: undefined };
+    return (this.#recent = this.#lanes.get(timeoutMs) ?? this.#open(timeoutMs));
+  }
+
+  #open(timeoutMs: number): Lane {
+    const alarm = new Alarm(() => {
+      const time = now();
+      afterPendingReads(() => this.#expire(lane, time));
+    });
+    const lane: Lane = { timeoutMs, first: undefined, last: undefined, alarm };
     this.#lanes.set(timeoutMs, lane);
-    this.#recent = lane;
     return lane;
   }
 
   #drop(lane: Lane): void {
-    clearTimeout(lane.timer);
+    lane.alarm.clear();
     this.#lanes.delete(lane.timeoutMs);
   }
 
-  #expire(lane: Lane): void {
-    const time = now();
+  #expire(lane: Lane, time: number): void {
     while (lane.first !== undefined && lane.first.deadline <= time) {
       const item = lane.first as T;
       this.remove(item);
       this.#onTimeout(item, lane.timeoutMs);
     }
-    lane.timer = lane.first && later(lane.first.deadline - now(), () => this.#expire(lane)).ref();
+    if (lane.first !== undefined) lane.alarm.set(lane.first.deadline).keepProcessAlive(true);
   }
 
   // One listener per signal: Node warns above ten, and adds each in linear time.
@@ -120,9 +133,14 @@ export class Deadlines<T extends Timed> {
 
   readonly #aborted = (event: Event): void => {
     const signal = event.target as AbortSignal;
+    if (this.#abortAtOnce || !isTimeout(signal.reason)) this.#abort(signal);
+    else afterPendingReads(() => this.#abort(signal));
+  };
+
+  #abort(signal: AbortSignal): void {
     for (const item of this.#bySignal.get(signal) ?? []) {
       this.remove(item);
       this.#onAbort(item, signal.reason);
     }
-  };
+  }
 }

@@ -10,7 +10,8 @@ export type EventBody =
   | { type: 'destroyed'; reason: DestroyReason; cause?: unknown }
   | { type: 'invalid'; cause: unknown }
   | { type: 'connectFailed'; cause: unknown }
-  | { type: 'timeout'; timeoutMs: number }
+  /** `stalled`: every connection was in use and no lease came back meanwhile. `stack` is where the holders borrowed. */
+  | { type: 'timeout'; timeoutMs: number; stalled?: true; stack?: string }
   | { type: 'queueFull' }
   | { type: 'leak'; heldMs: number; stack?: string }
   | { type: 'down'; cause: unknown }
@@ -18,6 +19,8 @@ export type EventBody =
   /** A cluster stopped sending callers to a node; `restored` says that it takes them again. */
   | { type: 'setAside'; cause: unknown }
   | { type: 'restored' }
+  /** A name could not be looked up, and its last good nodes stay. */
+  | { type: 'lookupFailed'; cause: unknown }
   /** `autoSize` settled on another limit. */
   | { type: 'limit'; limit: number }
   | { type: 'callFailed'; method: string; error: unknown };
@@ -27,7 +30,19 @@ export type PoolEvent = EventBody & { pool: string; node?: string };
 
 export type Listener = (event: PoolEvent) => unknown;
 
-/** Receives durations. They are measured only while a meter is attached, and its methods must not throw. */
+/** What is known of a driver's call when it ends. */
+export interface CallInfo {
+  readonly system: string;
+  readonly rpcService: string | undefined;
+  readonly node: string | undefined;
+  readonly attempts: number;
+  /** The error's code, or a declared exception's type. */
+  readonly errorType: string | undefined;
+  /** The server's own code for the failure. */
+  readonly statusCode: string | undefined;
+}
+
+/** Receives durations, which are measured only while a meter is attached. One that throws harms nothing. */
 export interface Meter {
   wait(ms: number, node: string | undefined): void;
   use(ms: number, node: string | undefined): void;
@@ -47,6 +62,21 @@ export async function guarded(callback: () => unknown, onError?: (error: unknown
   }
 }
 
+/** Wraps one method of a user's meter. It is called for every borrow, so unlike `guarded` it makes no promise. */
+function shield<Method extends keyof Meter>(
+  meter: Meter,
+  method: Method,
+): (...args: Parameters<Meter[Method]>) => void {
+  return (...args) => {
+    try {
+      const result: unknown = Reflect.apply(meter[method], meter, args);
+      if (result !== undefined) void guarded(() => result);
+    } catch {
+      // There is nobody to tell: the caller whose time was measured did nothing wrong.
+    }
+  };
+}
+
 /** The listeners and meters of one pool, shared by its nodes and its driver. */
 export class Observers {
   meters: readonly Meter[] = [];
@@ -64,9 +94,15 @@ export class Observers {
   }
 
   measure(meter: Meter): () => void {
-    this.meters = [...this.meters, meter];
+    const safe: Meter = {
+      wait: shield(meter, 'wait'),
+      use: shield(meter, 'use'),
+      connect: shield(meter, 'connect'),
+      call: shield(meter, 'call'),
+    };
+    this.meters = [...this.meters, safe];
     return () => {
-      this.meters = this.meters.filter((other) => other !== meter);
+      this.meters = this.meters.filter((other) => other !== safe);
     };
   }
 

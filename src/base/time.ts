@@ -1,41 +1,120 @@
 import { AsyncResource } from 'node:async_hooks';
-import timers from 'node:timers';
+import { scheduler } from 'node:timers/promises';
 
 export type Timer = ReturnType<typeof setTimeout>;
 
 /** The longest delay that a Node timer accepts. */
 export const LONGEST_MS = 2 ** 31 - 1;
+/** A real timer never fires this much before its time. */
+const EARLY_MS = 5;
 
-/** Milliseconds on a monotonic clock. */
-export function now(): number {
-  return performance.now();
+const atLoad = { setTimeout, setInterval, clearInterval };
+
+/** `process.nextTick`, which Jest would fake. */
+export const nextTick = process.nextTick.bind(process);
+
+/** node:test fakes timers and `Date` but not `performance`, so its time is on `Date` alone. */
+function isDateTheClock(): boolean {
+  return setTimeout !== atLoad.setTimeout && 'isMock' in Date;
 }
 
+/** Whether a user's test has taken over time. vitest and Jest hang their clock on `setTimeout`. */
+export function isTimeFake(): boolean {
+  return 'clock' in setTimeout || isDateTheClock();
+}
+
+const clock = { setTimeout, source: performance as { now(): number }, offsetMs: 0, latest: 0 };
+
+/** Milliseconds on a monotonic clock. It follows fake timers, and goes on from where it was when they come or go. */
+export function now(): number {
+  if (clock.setTimeout !== setTimeout) {
+    clock.setTimeout = setTimeout;
+    clock.source = isDateTheClock() ? Date : performance;
+    advanceTo(clock.latest);
+  }
+  return (clock.latest = clock.source.now() + clock.offsetMs);
+}
+
+function advanceTo(time: number): void {
+  clock.offsetMs = Math.ceil(time - clock.source.now());
+}
+
+// A resource inherits the stores of whoever makes it, and this module may be loaded inside a request. Node 20 has no
+// public way to leave them all, so they are taken off again.
 const nobody = new AsyncResource('millpond');
+for (const key of Object.getOwnPropertySymbols(nobody)) {
+  if (key.description === 'kResourceStore' || key.description === 'context_frame') Reflect.set(nobody, key, undefined);
+}
+const newResource = (): AsyncResource => new AsyncResource('millpond');
 
 /** Runs shared work outside the async context of whichever caller set it off. */
 export function detached<R>(work: () => R): R {
-  return nobody.runInAsyncScope(work);
+  // A resource of its own, or an `enterWith` in one hook would reach all later ones.
+  return nobody.runInAsyncScope(newResource).runInAsyncScope(work);
 }
 
 /** A timer for background work: it belongs to no caller and does not keep the process alive. */
 export function later(delayMs: number, work: () => void): Timer {
-  return detached(() => setTimeout(work, Math.min(Math.max(Math.ceil(delayMs), 0), LONGEST_MS)).unref());
+  const wholeMs = Math.min(Math.max(Math.ceil(delayMs), 0), LONGEST_MS);
+  return nobody.runInAsyncScope(setTimeout, undefined, work, wholeMs).unref();
 }
 
-// Kept from before any test fakes it: a turn of the event loop is not time, and no test would think to advance it.
-const { setImmediate: realSetImmediate } = timers;
+/** A background timer that is set again and again. It knows that a timer is lost when fake timers come or go. */
+export class Alarm {
+  readonly #work: () => void;
+  #time = Infinity;
+  #timer: Timer | undefined;
+  #setWith: typeof setTimeout | undefined;
 
-/** `setImmediate`, which also runs under fake timers. */
+  constructor(work: () => void) {
+    this.#work = work;
+  }
+
+  get isSet(): boolean {
+    return this.#setWith === setTimeout;
+  }
+
+  /** Rings at `time`, or sooner if it was set to already. */
+  set(time: number): this {
+    if (this.isSet && this.#time <= time) return this;
+    this.clear();
+    const timer = later(time - now(), () => {
+      if (this.#timer !== timer) return;
+      // Some tests fake timers but no clock.
+      if (this.isSet && now() < time - EARLY_MS && !isTimeFake()) advanceTo(Math.min(time, now() + LONGEST_MS));
+      this.#timer = this.#setWith = undefined;
+      this.#work();
+    });
+    this.#timer = timer;
+    this.#time = time;
+    this.#setWith = setTimeout;
+    return this;
+  }
+
+  /** Whether the present setting keeps the process alive. */
+  keepProcessAlive(keep: boolean): void {
+    if (keep) this.#timer?.ref();
+    else this.#timer?.unref();
+  }
+
+  clear(): void {
+    if (this.isSet) clearTimeout(this.#timer);
+    else this.#timer?.unref();
+    this.#timer = this.#setWith = undefined;
+  }
+}
+
+/** `setImmediate`, which also runs under fake timers: a turn of the event loop is not time, and no test would advance it. */
 export function nextTurn(work: () => void): void {
-  realSetImmediate(work);
+  void scheduler.yield().then(work);
 }
 
 /**
  * Runs a judgement, such as a time-out, once the event loop has read what has arrived on its sockets. After a stall of
- * this process timers fire first, and would blame a server whose reply is already here.
+ * this process timers fire first, and would blame a server whose reply is already here. Fake time never stalls.
  */
 export function afterPendingReads(judge: () => void): void {
+  if (isTimeFake()) return judge();
   // Two turns have a whole poll between them, whichever phase this is.
   nextTurn(() => nextTurn(judge));
 }
@@ -47,6 +126,7 @@ export function isTimeout(reason: unknown): boolean {
 
 /** Keeps the process alive until the promise settles. */
 export function keepAlive<R>(promise: Promise<R>): Promise<R> {
+  const { setInterval, clearInterval } = atLoad;
   const timer = setInterval(() => {}, LONGEST_MS);
   return promise.finally(() => clearInterval(timer));
 }

@@ -1,90 +1,157 @@
+import { Ring } from '../base/ring.js';
 import { now } from '../base/time.js';
-import type { Loan } from '../pool/loan.js';
-import type { Borrow } from '../pool/queue.js';
+import { precedes } from '../pool/queue.js';
+import type { Slot } from '../pool/stock.js';
+import type { Borrow, Waiter } from '../pool/waiter.js';
 import { NOISE_MS } from './health.js';
 import type { Member } from './member.js';
 
-/** Nodes within this factor of the fastest count as equal, so that they share the load. */
+/** How many nodes one choice compares. The next choice looks at the next ones. */
+const SAMPLE = 4;
+/** Nodes within this factor of each other count as equally fast, so that they share the load. */
 const TOLERANCE = 2;
 /** A slow node that has been passed over for this long, and this many callers, is measured again. */
 const RETRY_AFTER_MS = 1000;
 const RETRY_AFTER_CALLERS = 500;
-/** Judging a node is left to a better kind of call if one was seen within this many callers. */
+/** Probing a node is left to a better kind of call if one was seen within this many callers. */
 const BETTER_WITHIN_CALLERS = 100;
+/** Light traffic is spread over this many nodes at once, and then over one more for each so many callers. */
+const QUICK_SPREAD = 16;
+const CALLERS_PER_SPREAD = 100;
 
-/** Sends each caller to the node likely to answer soonest. */
+/** Sends each caller to a node likely to answer soon, at a cost that does not grow with the number of nodes. */
 export class Chooser<T> {
+  /** Nodes that may have a connection ready, and those that may have room for another and are no suppliers. They leave when found not to. */
+  readonly #vacant = new Ring<Member<T>>();
+  readonly #roomy = new Ring<Member<T>>();
+  readonly #probesDue = new Ring<Member<T>>();
   #served = 0;
   #repeatableAt = -Infinity;
   #answerableAt = -Infinity;
+  #spreadAt = 0;
 
-  take(members: readonly Member<T>[], request: Borrow, since: number | undefined): Loan<T> | undefined {
-    let anyReady = false;
-    let allAside = true;
-    for (const { pool, health } of members) {
-      anyReady ||= pool.hasHeadroom || pool.ready(request) !== undefined;
-      allAside &&= health.aside;
-    }
-    if (!anyReady) return undefined;
+  /** Call whenever a node may have become a candidate. */
+  consider(member: Member<T>): void {
+    const { pool, health, links } = member;
+    if (health.probeDue) this.#probesDue.add(links.probe);
+    if (!member.isUsable) return;
+    if (pool.hasVacancy) this.#vacant.add(links.vacant);
+    if (pool.hasHeadroom && links.supplier.ring === undefined) this.#roomy.add(links.roomy);
+  }
+
+  find(request: Borrow, waiter: Waiter<T> | undefined): Slot<T> | undefined {
     if (request.repeatable) this.#repeatableAt = this.#served;
     if (!request.oneway) this.#answerableAt = this.#served;
-    const mayProbe =
-      request.repeatable || (this.#tells(request) && this.#served - this.#repeatableAt > BETTER_WITHIN_CALLERS);
-    const time = now();
-    let fastest = Infinity;
-    for (const member of members) if (!member.health.aside) fastest = Math.min(fastest, this.#latency(member, time));
-
-    let chosen: Member<T> | undefined;
-    let chosenCost = Infinity;
-    let unready: Member<T> | undefined;
-    let unreadyCost = Infinity;
-    for (const member of members) {
-      const { pool, health } = member;
-      let cost = pool.leases + 1;
-      if (!allAside) {
-        if (health.aside ? !(health.probeDue && mayProbe && !pool.down) : pool.leases >= health.allowance) continue;
-        const slowness = this.#latency(member, time) / fastest;
-        // Squared, or a slow node would still get a steady share of callers who could have been served sooner.
-        if (slowness >= TOLERANCE) cost *= slowness * slowness;
-        if (health.aside || this.#isForgotten(member, time)) cost = 0;
-      }
-      // Among equals, the one that has waited longest for a turn.
-      cost += member.chosenAt / (this.#served + 1) / 2;
-      // Callers who asked for this very node, and came first, go first.
-      if (pool.queue.size > 0 && pool.queue.since <= (since ?? Infinity)) continue;
-      if (cost < chosenCost && pool.ready(request) !== undefined) [chosen, chosenCost] = [member, cost];
-      else if (cost < unreadyCost && cost < chosenCost && pool.hasHeadroom) [unready, unreadyCost] = [member, cost];
+    const probe = this.#probesDue.size > 0 ? this.#findProbe(request, waiter) : undefined;
+    if (probe !== undefined) return probe;
+    const accepts = (member: Member<T>): boolean =>
+      mayTake(member, waiter) && (!request.exclusive || member.pool.find(request) !== undefined);
+    for (;;) {
+      const member = this.#best(this.#vacant, isVacant, accepts);
+      const slot = member?.pool.find(request);
+      if (member === undefined || slot !== undefined) return slot;
+      // Its connection must be validated first, which is asked for only where one is needed.
+      member.links.vacant.remove();
     }
-    const loan = chosen === undefined ? undefined : this.#lend(chosen, request, since, time);
-    // Connecting holds up nobody: the better node gets ready for a later caller.
-    if (unreadyCost < chosenCost && (loan !== undefined || unready?.health.aside)) unready?.pool.prepareSpare();
-    return loan;
   }
 
-  #lend(member: Member<T>, request: Borrow, since: number | undefined, time: number): Loan<T> | undefined {
-    const { pool, health } = member;
-    const wasFree = pool.leases === 0;
-    const tells = this.#tells(request);
-    const loan = pool.take(request, since);
-    if (loan === undefined) return undefined;
-    if (wasFree) member.progressAt = time;
+  /** The best node that could open or validate a connection for the queue, and is not doing so yet. */
+  findSupplier(): Member<T> | undefined {
+    return this.#best(this.#roomy, isRoomy, isRoomy);
+  }
+
+  /** A caller who asked for no node has been given this one. */
+  chose(member: Member<T>, request: Borrow, time: number): void {
+    const { health } = member;
+    // The cluster's first caller opens one connection, and no more.
+    if (this.#served > 0) this.#prepareBetter(member, time);
     member.chosenAt = ++this.#served;
-    if (!tells) member.ignored.add(loan);
-    else if (health.probeDue) [health.probeDue, member.probe] = [false, loan];
-    return loan;
+    if (!health.probeDue) return;
+    health.probeDue = false;
+    // Where all calls are oneway, nothing could ever speak for the node.
+    if (request.oneway && this.#isOnlyOneway) health.forgive();
   }
 
-  /** A oneway call is taken as evidence only where there is no other. */
-  #tells({ oneway }: Borrow): boolean {
-    return !oneway || this.#served - this.#answerableAt > BETTER_WITHIN_CALLERS;
+  get #isOnlyOneway(): boolean {
+    return this.#served - this.#answerableAt > BETTER_WITHIN_CALLERS;
   }
 
-  /** A node that sits on its leases is at least as slow as its silence is long. */
-  #latency({ pool, health, progressAt }: Member<T>, time: number): number {
-    return pool.leases > 0 ? Math.max(health.latencyMs, time - progressAt + NOISE_MS) : health.latencyMs;
+  #findProbe(request: Borrow, waiter: Waiter<T> | undefined): Slot<T> | undefined {
+    const link = this.#probesDue.rotate();
+    const { pool, health } = link.item;
+    if (!health.probeDue) return void link.remove();
+    const isBest = this.#served - this.#repeatableAt > BETTER_WITHIN_CALLERS && (!request.oneway || this.#isOnlyOneway);
+    if (!(request.repeatable || isBest) || pool.down || !mayTake(link.item, waiter)) return undefined;
+    return pool.find(request);
   }
 
-  #isForgotten({ pool, progressAt, chosenAt }: Member<T>, time: number): boolean {
-    return this.#served - chosenAt > RETRY_AFTER_CALLERS && time - progressAt > RETRY_AFTER_MS && pool.leases === 0;
+  /** Connecting holds up nobody: a node that would have done better gets ready for a later caller. */
+  #prepareBetter(chosen: Member<T>, time: number): void {
+    const probe = this.#probesDue.first?.item;
+    if (probe?.health.probeDue && !probe.pool.down && probe !== chosen) probe.pool.prepareSpare();
+    if (this.#roomy.size === 0) return;
+    const other = this.#roomy.rotate().item;
+    if (other === chosen || other.links.vacant.ring !== undefined || !other.canGrow) return;
+    // The chosen node is compared as it was, without the lease that it has just been given.
+    const order = this.#compare(other, chosen, time, chosen.inFlight - 1);
+    if (order > 0 || (order === 0 && other.chosenAt > chosen.chosenAt)) return;
+    if (order === 0 && this.#vacant.size >= QUICK_SPREAD && this.#served - this.#spreadAt < CALLERS_PER_SPREAD) return;
+    this.#spreadAt = this.#served;
+    other.pool.prepareSpare();
   }
+
+  /** The best of the next few nodes in a ring. Among equals, the one that has waited longest for a turn. */
+  #best(ring: Ring<Member<T>>, belongs: Test<T>, accepts: Test<T>): Member<T> | undefined {
+    let best: Member<T> | undefined;
+    let time: number | undefined;
+    for (let left = ring.size, seen = 0; left > 0 && seen < SAMPLE; left--) {
+      const link = ring.rotate();
+      const member = link.item;
+      if (!belongs(member)) link.remove();
+      else if (accepts(member)) {
+        seen++;
+        if (best === undefined) best = member;
+        else if ((this.#compare(member, best, (time ??= now())) || member.chosenAt - best.chosenAt) < 0) best = member;
+      }
+    }
+    return best;
+  }
+
+  /** Negative if `a` would answer sooner than `b`. */
+  #compare(a: Member<T>, b: Member<T>, time: number, bInFlight = b.inFlight): number {
+    const forgotten = Number(this.#isForgotten(b, time)) - Number(this.#isForgotten(a, time));
+    if (forgotten !== 0) return forgotten;
+    const aLoad = 1 + Math.max(a.inFlight, a.health.failing ? bInFlight : 0);
+    const bLoad = 1 + Math.max(bInFlight, b.health.failing ? a.inFlight : 0);
+    const slowness = latency(a, b, time) / latency(b, a, time);
+    // Squared, or a slow node would still get a steady share of callers who could have been served sooner.
+    return (slowness >= TOLERANCE || slowness <= 1 / TOLERANCE ? aLoad * slowness * slowness : aLoad) - bLoad;
+  }
+
+  #isForgotten({ inFlight, progressAt, chosenAt, pool }: Member<T>, time: number): boolean {
+    const isPassedOver = this.#served - chosenAt > RETRY_AFTER_CALLERS && time - progressAt > RETRY_AFTER_MS;
+    return isPassedOver && inFlight === 0 && pool.size > 0;
+  }
+}
+
+type Test<T> = (member: Member<T>) => boolean;
+
+function isVacant<T>(member: Member<T>): boolean {
+  return member.pool.hasVacancy && member.isUsable;
+}
+
+function isRoomy<T>(member: Member<T>): boolean {
+  return member.canGrow;
+}
+
+/** Callers who asked for this very node go first, unless the cluster's waiter comes before them. */
+export function mayTake<T>({ pool }: Member<T>, waiter: Waiter<T> | undefined): boolean {
+  const own = pool.queue.next;
+  return own === undefined || (waiter !== undefined && precedes(waiter, own));
+}
+
+/** A node that sits on its leases is at least as slow as its silence is long, and one that fails is never the faster. */
+function latency<T>({ health, inFlight, progressAt }: Member<T>, rival: Member<T>, time: number): number {
+  const usualMs = health.failing ? Math.max(health.latencyMs, rival.health.latencyMs) : health.latencyMs;
+  return inFlight > 0 ? Math.max(usualMs, time - progressAt + NOISE_MS) : usualMs;
 }

@@ -3,58 +3,57 @@ import { Observers } from '../base/events.js';
 import { checkOptions } from '../base/options.js';
 import type { Spec } from '../base/spec.js';
 import { quote, suggest } from '../base/text.js';
+import { Alarm, now } from '../base/time.js';
 import { checkBounds } from '../pool/core.js';
-import { type Diagnosis, Lender } from '../pool/lender.js';
+import { combine, type Diagnosis } from '../pool/diagnosis.js';
+import { BORROW_OPTIONS, Lender } from '../pool/lender.js';
 import type { Loan } from '../pool/loan.js';
 import type { PoolSettings } from '../pool/options.js';
+import type { Demand } from '../pool/parent.js';
+import type { Slot } from '../pool/stock.js';
+import { sum, TOTALS, USAGE } from '../pool/totals.js';
+import type { Bounds, CreateContext, Hooks } from '../pool/types.js';
 import type { Borrow, Waiter } from '../pool/waiter.js';
-import type { Bounds, PoolStats } from '../pool/types.js';
-import { Chooser } from './chooser.js';
-import { type Circle, Member } from './member.js';
-import type { NodeOptions, Nodes } from './options.js';
+import { Chooser, mayTake } from './chooser.js';
+import { Discovery } from './discovery.js';
+import { HealthGroup } from './health.js';
+import { Member, type MemberOwner } from './member.js';
+import { type NodeOptions, type Nodes, settingsFor } from './options.js';
+import { Suppliers } from './suppliers.js';
 import type { Cluster, ClusterHooks, ClusterStats } from './types.js';
 
 /** How long start-up waits for slower nodes once one has answered. */
 const STRAGGLER_MS = 500;
 
-const TOTALS = [
-  'borrows',
-  'created',
-  'destroyed',
-  'invalid',
-  'timeouts',
-  'refused',
-  'connectFailures',
-  'leaks',
-] as const;
-const USAGE = [...TOTALS, 'size', 'idle', 'active', 'leases', 'overdue', 'waiting', 'creating'] as const;
 const BOUNDS = ['min', 'max', 'minIdle', 'maxIdle', 'limit'] as const;
-
-function sum<Key extends keyof PoolStats>(
-  keys: readonly Key[],
-  parts: Partial<Record<Key, number>>[],
-): Record<Key, number> {
-  return Object.fromEntries(
-    keys.map((key) => [key, parts.reduce((total, part) => total + (part[key] ?? 0), 0)]),
-  ) as Record<Key, number>;
-}
+const CLUSTER_BORROW_OPTIONS = [...BORROW_OPTIONS, 'node'];
 
 /** One queue of callers in front of one pool per node. */
-export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
+export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner<T> {
   members: readonly Member<T>[] = [];
-  hasWorked = false;
-  readonly maxLeasesPerNode: number;
-  readonly #hooks: ClusterHooks<T>;
+  readonly group = new HealthGroup();
+  /** The most leases on all of a node's connections together. A change takes effect with the next `reconfigure`. */
+  maxLeasesPerNode: number;
+  #hooks: ClusterHooks<T>;
   readonly #nodesSpec: Spec;
   readonly #chooser = new Chooser<T>();
+  readonly #suppliers = new Suppliers(this, this.group, this.#chooser);
+  readonly #discovery = new Discovery({
+    changed: () => this.#arrange(this.#nodes, this.settings),
+    lookupFailed: (name, cause) => this.observers.emit({ type: 'lookupFailed', cause }, name),
+  });
   #nodes: readonly NodeOptions[] = [];
   #byAddress = new Map<string, Member<T>>();
   /** Removed nodes that still have work. */
   readonly #leaving = new Set<Member<T>>();
   /** What nodes that have left added to the totals, which never go down. */
   #bygone = sum(TOTALS, []);
+  #hasWorked = false;
+  #allAside = false;
   #watchers = 0;
   #onEmpty: (() => void) | undefined;
+  /** Each `start()` under way, to be told when the nodes change. */
+  readonly #starts = new Set<() => void>();
 
   constructor(
     settings: PoolSettings,
@@ -74,6 +73,15 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     return this.members.every(({ pool }) => pool.down);
   }
 
+  /** Every node's connects are failing and no connection is left, though it may be too early to call that `down`. */
+  get stranded(): boolean {
+    return this.members.every(({ pool }) => pool.stranded);
+  }
+
+  protected override get borrowOptions(): readonly string[] {
+    return CLUSTER_BORROW_OPTIONS;
+  }
+
   has(node: string): boolean {
     return this.#byAddress.has(node);
   }
@@ -84,30 +92,34 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     return member !== undefined && (member.pool.down || member.health.aside);
   }
 
-  setNodes(given: Nodes): void {
+  setNodes(nodes: Nodes): void {
     if (this.closing) throw this.closedError();
-    const { nodes } = checkOptions<{ nodes: NodeOptions[] }>(
-      this.subject,
-      { nodes: this.#nodesSpec },
-      { nodes: given },
-    );
-    this.#arrange(nodes, this.settings);
+    this.reconfigure(this.settings, undefined, nodes);
   }
 
   resize(bounds: Bounds): void {
-    this.#arrange(this.#nodes, { ...this.settings, ...checkBounds(this.subject, this.settings, bounds) });
+    this.reconfigure({ ...this.settings, ...checkBounds(this.subject, this.settings, bounds) });
+  }
+
+  /** Applies settings that have been checked. With new hooks, the present connections are retired as by `clear`. */
+  reconfigure(settings: PoolSettings, hooks?: ClusterHooks<T>, nodes: Nodes = this.#nodes): void {
+    const checked = this.#checkNodes(nodes);
+    if (this.closing) return;
+    if (hooks !== undefined) this.#hooks = hooks;
+    this.#arrange(checked, settings, hooks !== undefined);
   }
 
   async begin(): Promise<void> {
-    if (this.closing) throw this.closedError();
-    const starts = this.members.map(({ pool }) => pool.begin());
-    await Promise.any(starts).catch(() => {
+    const begun = new Map<Member<T>, Promise<void>>();
+    for (;;) {
+      if (this.closing) throw this.closedError();
+      const { members } = this;
+      for (const member of members) if (!begun.has(member)) begun.set(member, member.pool.begin());
+      const started = await this.#awaitStart(members.map((member) => begun.get(member) as Promise<void>));
+      if (this.members !== members) continue;
+      if (started) return;
       throw this.closing ? this.closedError() : this.#connectError();
-    });
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, STRAGGLER_MS);
-      void Promise.allSettled(starts).then(() => resolve(clearTimeout(timer)));
-    });
+    }
   }
 
   stats(): ClusterStats {
@@ -118,16 +130,11 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     }));
     const own = { timeouts: this.timeouts, refused: this.refused, waiting: this.queue.size };
     const usage = sum(USAGE, [own, this.#bygone, ...nodes, ...[...this.#leaving].map(({ pool }) => pool.stats())]);
-    return { name: this.name, ...usage, ...sum(BOUNDS, nodes), down: this.down, nodes };
+    return { name: this.name, ...usage, ...sum(BOUNDS, nodes), down: this.down, closed: this.closing, nodes };
   }
 
   diagnose(): Diagnosis {
-    const parts = this.members.map(({ pool }) => pool.diagnose());
-    return {
-      longestLeaseMs: Math.max(...parts.map((part) => part.longestLeaseMs)),
-      validating: parts.reduce((total, part) => total + part.validating, 0),
-      connectFailure: parts.find((part) => part.connectFailure !== undefined)?.connectFailure,
-    };
+    return combine(this.members.map(({ pool }) => pool.diagnose()));
   }
 
   clear(): void {
@@ -145,6 +152,8 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     };
   }
 
+  // Lending
+
   override route({ node }: Borrow): Lender<T> {
     if (node === undefined) return this;
     const member = this.#byAddress.get(node);
@@ -156,112 +165,137 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
     );
   }
 
-  /** Takes a caller out of whichever queue it is in. */
-  override withdraw(waiter: Waiter<T>, timedOut = false): boolean {
-    const { node } = waiter.request;
-    if (node === undefined) return super.withdraw(waiter, timedOut);
-    const member = [...this.#leaving, ...this.members].find(({ pool }) => pool.queue.has(waiter));
-    return member?.pool.withdraw(waiter, timedOut) ?? false;
-  }
-
-  take(request: Borrow, since?: number): Loan<T> | undefined {
-    const { members } = this;
-    if (members.length > 1) return this.#chooser.take(members, request, since);
-    const { pool } = members[0] as Member<T>;
-    return pool.queue.size > 0 && pool.queue.since <= (since ?? Infinity) ? undefined : pool.take(request, since);
+  find(request: Borrow, waiter?: Waiter<T>): Slot<T> | undefined {
+    if (this.members.length > 1) return this.#chooser.find(request, waiter);
+    const member = this.members[0] as Member<T>;
+    return mayTake(member, waiter) ? member.pool.find(request) : undefined;
   }
 
   protected balance(): void {
-    while (this.serveFirst());
-    if (this.queue.size === 0) return this.#onEmpty?.();
-    for (const { pool } of this.members) if (pool.hasHeadroom) pool.provide();
+    while (this.serveNext());
+    if (this.closing && this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
+    this.#suppliers.update();
+    if (this.queue.size === 0) this.#onEmpty?.();
   }
 
-  /** Every usable node works on its share of the queue, so a node whose connects hang strands nobody. */
-  demandOn(member: Member<T>): number {
-    if (member.pool.closing) return 0;
-    let usable = 0;
-    for (const { health } of this.members) if (!health.aside) usable++;
-    if (usable > 0 && (member.health.aside || member.pool.leases >= member.health.allowance)) return 0;
-    return Math.ceil(this.queue.connectionsNeeded(this.settings.concurrency) / (usable || this.members.length));
+  // What the nodes ask and tell
+
+  demandOn(member: Member<T>): Demand | undefined {
+    return this.#suppliers.demandOn(member);
+  }
+
+  changed(member: Member<T>): void {
+    if (this.group.allAside !== this.#allAside) this.#considerAll();
+    this.#suppliers.review(member, false);
+    this.#chooser.consider(member);
+    if (this.queue.size > 0) this.serve();
+  }
+
+  lent(member: Member<T>, { request, since }: Loan<T>): void {
+    this.#suppliers.review(member, request.node === undefined);
+    if (request.node === undefined && this.members.length > 1) this.#chooser.chose(member, request, since);
   }
 
   connected(): void {
-    if (this.hasWorked) return;
-    this.hasWorked = true;
-    for (const { pool } of this.members) if (pool.down) pool.serve();
+    if (this.#hasWorked) return;
+    this.#hasWorked = true;
+    for (const { pool } of this.members) pool.persist();
   }
 
   connectFailed(): void {
-    if (this.queue.size === 0) return;
+    if (this.queue.size === 0 || !this.down) return;
     // A caller is told only once every node has been tried since it came.
-    if (this.down)
-      this.queue.failAll(this.#connectError(), Math.ceil(Math.min(...this.members.map(({ pool }) => pool.failedAt))));
+    const triedAt = Math.ceil(this.members.reduce((first, { pool }) => Math.min(first, pool.failedAt), Infinity));
+    if (this.queue.since <= triedAt) this.queue.failAll(this.#connectError(), triedAt);
     this.serve();
   }
 
+  // Closing
+
   protected async drain(): Promise<void> {
     if (this.down) this.queue.failAll(this.closedError(this.diagnose().connectFailure));
+    this.serve();
     if (this.queue.size > 0) await new Promise<void>((resolve) => (this.#onEmpty = resolve));
-    await Promise.all([...this.members, ...this.#leaving].map((member) => this.#dismiss(member)));
+    await Promise.all(this.#dismissAll());
   }
 
   cutOff(): void {
     this.queue.failAll(this.closedError(this.diagnose().connectFailure));
-    for (const member of [...this.members, ...this.#leaving]) {
-      void this.#dismiss(member);
-      member.pool.cutOff();
-    }
+    void Promise.all(this.#dismissAll());
+    for (const { pool } of [...this.members, ...this.#leaving]) pool.cutOff();
     this.serve();
   }
 
-  /** Checks everything before it changes anything. */
-  #arrange(nodes: readonly NodeOptions[], shared: PoolSettings): void {
-    const wanted = new Map<string, PoolSettings>();
-    for (const { address, ...own } of nodes) {
-      if (wanted.has(address))
+  #dismissAll(): Promise<void>[] {
+    this.#discovery.stop();
+    this.#suppliers.stop();
+    return [...this.members, ...this.#leaving].map((member) => member.leave());
+  }
+
+  // The set of nodes
+
+  #checkNodes(given: Nodes): NodeOptions[] {
+    const table = { nodes: this.#nodesSpec };
+    const { nodes } = checkOptions<{ nodes: NodeOptions[] }>(this.subject, table, { nodes: given });
+    const seen = new Set<string>();
+    for (const { address } of nodes) {
+      if (seen.has(address))
         throw new MillpondError('INVALID_OPTION', `${this.subject}: nodes: ${quote(address)} is listed twice`);
-      const settings = { ...shared, ...own };
-      // A node's own bound wins over the shared one on the other side.
-      if (own.min === undefined) settings.min = Math.min(settings.min, settings.max);
-      else settings.max = Math.max(settings.min, settings.max);
-      if (own.minIdle === undefined) settings.minIdle = Math.min(settings.minIdle, settings.maxIdle);
-      else settings.maxIdle = Math.max(settings.minIdle, settings.maxIdle);
-      wanted.set(address, settings);
+      seen.add(address);
     }
-    Object.assign(this.settings, shared);
+    return nodes;
+  }
+
+  #arrange(nodes: readonly NodeOptions[], shared: PoolSettings, hasNewHooks = false): void {
+    const wanted = new Map(this.#discovery.expand(nodes).map((node) => [node.address, settingsFor(node, shared)]));
     const before = this.#byAddress;
+    Object.assign(this.settings, shared);
     this.#nodes = nodes;
-    this.#byAddress = new Map(
-      [...wanted].map(([address, settings]) => [address, before.get(address) ?? this.#admit(address, settings)]),
-    );
-    this.members = [...this.#byAddress.values()];
-    this.#passOnWatch();
-    for (const [address, { pool }] of this.#byAddress) {
-      const { min, max, minIdle, maxIdle } = wanted.get(address) as PoolSettings;
-      Object.assign(pool.settings, { minIdle, maxIdle });
-      pool.resize({ min, max });
-      if (this.hasWorked && !before.has(address)) pool.warmUp();
+    this.#byAddress = new Map();
+    for (const [address, settings] of wanted)
+      this.#byAddress.set(address, before.get(address) ?? new Member(this, address, settings, this.#hooksFor(address)));
+    const members = [...this.#byAddress.values()];
+    const removed = this.members.filter(({ address }) => !wanted.has(address));
+    if (removed.length > 0 || members.some((member, index) => member !== this.members[index])) {
+      this.members = members;
+      for (const tell of this.#starts) tell();
     }
-    for (const [address, member] of before) if (!wanted.has(address)) void this.#letGo(member);
+    for (const member of removed) void this.#letGo(member);
+    this.#passOnWatch();
+    for (const { address, pool, health } of members) {
+      const isNew = !before.has(address);
+      pool.maxLeases = this.maxLeasesPerNode;
+      pool.timesLeases = members.length > 1;
+      if (members.length === 1) health.forgive();
+      pool.reconfigure(
+        wanted.get(address) as PoolSettings,
+        hasNewHooks && !isNew ? this.#hooksFor(address) : undefined,
+      );
+      if (!this.#hasWorked || !isNew) continue;
+      pool.persist();
+      pool.warmUp();
+    }
+    this.#considerAll();
     this.serve();
   }
 
-  #admit(node: string, settings: PoolSettings): Member<T> {
-    const { create, destroy, validate } = this.#hooks;
-    return new Member(this, node, settings, { create: (context) => create({ ...context, node }), destroy, validate });
+  #hooksFor(node: string): Hooks<T> {
+    return { ...this.#hooks, create: this.#discovery.hookFor<CreateContext, T>(node, this.#hooks.create) };
+  }
+
+  #considerAll(): void {
+    this.#allAside = this.group.allAside;
+    for (const member of this.members) {
+      this.#suppliers.review(member, false);
+      this.#chooser.consider(member);
+    }
   }
 
   async #letGo(member: Member<T>): Promise<void> {
     this.#leaving.add(member);
-    await this.#dismiss(member);
+    await member.leave();
     this.#leaving.delete(member);
     this.#bygone = sum(TOTALS, [this.#bygone, member.pool.stats()]);
-  }
-
-  #dismiss({ health, pool }: Member<T>): Promise<void> {
-    health.stop();
-    return pool.shutDown();
   }
 
   #passOnWatch(): void {
@@ -272,6 +306,23 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, Circle<T> {
         member.unwatch = undefined;
       }
     }
+  }
+
+  /** Whether any node started. It waits a little for the others, and not at all once the nodes have changed. */
+  async #awaitStart(starts: Promise<void>[]): Promise<boolean> {
+    let started = false;
+    let finish!: () => void;
+    const finished = new Promise<void>((resolve) => (finish = resolve));
+    const stragglers = new Alarm(finish);
+    this.#starts.add(finish);
+    const noteStart = (): void => {
+      started = true;
+      if (this.#starts.has(finish)) stragglers.set(now() + STRAGGLER_MS);
+    };
+    await Promise.race([finished, Promise.allSettled(starts.map((start) => start.then(noteStart)))]);
+    this.#starts.delete(finish);
+    stragglers.clear();
+    return started;
   }
 
   #connectError(): MillpondError {

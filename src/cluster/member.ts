@@ -1,115 +1,110 @@
 import type { Observers } from '../base/events.js';
+import { Link } from '../base/ring.js';
 import { now } from '../base/time.js';
-import { type Parent, PoolCore } from '../pool/core.js';
+import { PoolCore } from '../pool/core.js';
 import type { Loan, Outcome } from '../pool/loan.js';
 import type { PoolSettings } from '../pool/options.js';
-import type { Queue } from '../pool/queue.js';
+import type { Demand, Parent } from '../pool/parent.js';
 import type { Hooks } from '../pool/types.js';
-import { Health } from './health.js';
+import { Health, type HealthGroup } from './health.js';
 
 /** The cluster, as one of its nodes sees it. */
-export interface Circle<T> {
+export interface MemberOwner<T> {
   readonly observers: Observers;
-  readonly queue: Queue<T>;
-  readonly members: readonly Member<T>[];
-  readonly hasWorked: boolean;
-  readonly maxLeasesPerNode: number;
-  demandOn(member: Member<T>): number;
-  serve(): void;
+  readonly group: HealthGroup;
+  demandOn(member: Member<T>): Demand | undefined;
+  changed(member: Member<T>): void;
+  lent(member: Member<T>, loan: Loan<T>): void;
   connected(): void;
   connectFailed(): void;
 }
 
 /** One node: its pool, and what the cluster has learnt of it. */
 export class Member<T> implements Parent<T> {
+  readonly address: string;
   readonly pool: PoolCore<T>;
   readonly health: Health;
+  /** Leases whose outcome is still open. One that has timed out may be held a while longer, and is not among them. */
+  inFlight = 0;
   /** When it last answered, or was given work while it had none. */
   progressAt = 0;
   /** How many callers the cluster had served when it was last chosen. */
   chosenAt = 0;
-  /** The lease that is probing it. */
-  probe: Loan<T> | undefined;
-  /** Leases whose end says nothing about it. */
-  readonly ignored = new Set<Loan<T>>();
   /** Ends the cluster's watch on its pool. */
   unwatch: (() => void) | undefined;
-  readonly #circle: Circle<T>;
+  readonly links = {
+    vacant: new Link<Member<T>>(this),
+    roomy: new Link<Member<T>>(this),
+    probe: new Link<Member<T>>(this),
+    supplier: new Link<Member<T>>(this),
+  };
+  readonly #owner: MemberOwner<T>;
 
-  constructor(circle: Circle<T>, address: string, settings: PoolSettings, hooks: Hooks<T>) {
-    const { observers } = circle;
-    this.#circle = circle;
+  constructor(owner: MemberOwner<T>, address: string, settings: PoolSettings, hooks: Hooks<T>) {
+    const { observers, group } = owner;
+    this.address = address;
+    this.#owner = owner;
     this.pool = new PoolCore(settings, hooks, observers, address, this);
-    this.health = new Health({
+    this.health = new Health(group, {
       setAside: (cause) => observers.emit({ type: 'setAside', cause }, address),
       restored: () => observers.emit({ type: 'restored' }, address),
-      probeDue: () => circle.serve(),
+      changed: () => this.changed(),
     });
   }
 
-  get address(): string {
-    return this.pool.node as string;
+  /** Whether it may be given a caller who asked for no node. If all are set aside, all may. */
+  get isUsable(): boolean {
+    const { health, pool } = this;
+    if (pool.closing) return false;
+    return health.aside ? this.#owner.group.allAside : !health.paused && this.inFlight < health.allowance;
   }
 
-  /** A lone node is never compared or set aside. */
-  get timesLeases(): boolean {
-    return this.#circle.members.length > 1 || this.health.aside || this.health.allowance < Infinity;
+  get canGrow(): boolean {
+    return this.pool.hasHeadroom && this.isUsable;
   }
 
-  get hasWorked(): boolean {
-    return this.#circle.hasWorked;
+  /** Takes it out of the cluster. It finishes the work that it has. */
+  leave(): Promise<void> {
+    this.health.leave();
+    for (const link of Object.values(this.links)) link.remove();
+    return this.pool.shutDown();
   }
 
-  get maxLeases(): number {
-    return this.#circle.maxLeasesPerNode;
+  demand(): Demand | undefined {
+    return this.#owner.demandOn(this);
   }
 
-  get waiting(): number {
-    return this.#circle.queue.size;
-  }
-
-  get waitingSince(): number {
-    return this.#circle.queue.since;
-  }
-
-  demand(): number {
-    return this.waiting === 0 ? 0 : this.#circle.demandOn(this);
-  }
-
-  serve(): void {
-    if (this.waiting > 0) this.#circle.serve();
+  changed(): void {
+    this.#owner.changed(this);
   }
 
   connected(): void {
-    this.health.connected(this.pool.leases);
-    this.#circle.connected();
+    this.health.connected(this.inFlight);
+    this.#owner.connected();
   }
 
   connectFailed(cause: unknown): void {
-    if (this.#judged) this.health.connectFailed(cause, this.pool.stats().size > 0);
-    this.#circle.connectFailed();
+    // A node at its connection limit still serves on those that are open.
+    if (this.pool.size === 0) this.health.refused(cause);
+    this.#owner.connectFailed();
   }
 
-  lost(cause: unknown): void {
-    if (this.#judged) this.health.failed(cause);
+  validationTimedOut(cause: unknown): void {
+    this.health.validationTimedOut(cause, now() - this.pool.settings.validateTimeoutMs / 2);
   }
 
-  reported(loan: Loan<T>, outcome: Outcome): void {
-    if ((this.ignored.size > 0 && this.ignored.delete(loan)) || !loan.timed || !this.timesLeases) return;
-    const { health } = this;
-    if (outcome === 'success' || outcome === 'exception') {
-      this.progressAt = now();
-      health.answered(this.progressAt - loan.since, this.pool.leases);
-    } else if (outcome !== 'none' && this.#judged) {
-      // The work failed, which may or may not be the node's doing.
-      health.failed(new Error('work on its connections keeps failing'), 0.5);
-    }
-    if (loan !== this.probe) return;
-    this.probe = undefined;
-    if (health.aside && this.#judged) health.rest();
+  lent(loan: Loan<T>): void {
+    if (this.inFlight++ === 0) this.progressAt = loan.since;
+    this.#owner.lent(this, loan);
   }
 
-  get #judged(): boolean {
-    return this.#circle.members.length > 1 && !this.pool.closing;
+  reported(loan: Loan<T>, outcome: Outcome | 'lost', method: string | undefined): void {
+    this.inFlight--;
+    if (!loan.timed || !this.pool.timesLeases) return;
+    const time = now();
+    if (outcome !== 'timeout' && outcome !== 'lost' && outcome !== 'none') this.progressAt = time;
+    this.health.report(outcome, method, loan.since, time, this.inFlight);
+    // The lease may be held a while yet, so its end cannot be waited for.
+    if (outcome === 'timeout') this.changed();
   }
 }

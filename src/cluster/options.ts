@@ -26,3 +26,15 @@ export function nodesSpec(rules: AddressRules, help: string): Spec {
     items: { kind: 'object', shorthand: 'address', fields, help },
   };
 }
+
+export const CLUSTER_NODES = nodesSpec({ opaque: true, dns: true }, 'The addresses to connect to');
+
+/** The settings of one node's pool. A bound of its own wins over the shared one on the other side. */
+export function settingsFor({ address: _, ...own }: NodeOptions, shared: PoolSettings): PoolSettings {
+  const settings = { ...shared, ...own };
+  if (own.min === undefined) settings.min = Math.min(settings.min, settings.max);
+  else settings.max = Math.max(settings.min, settings.max);
+  if (own.minIdle === undefined) settings.minIdle = Math.min(settings.minIdle, settings.maxIdle);
+  else settings.maxIdle = Math.max(settings.minIdle, settings.maxIdle);
+  return settings;
+}

@@ -13,7 +13,13 @@ export interface ClusterStats extends PoolStats {
   nodes: NodeStats[];
 }
 
-export type ClusterHooks<T> = Hooks<T, CreateContext & { readonly node: string }>;
+export interface NodeContext extends CreateContext {
+  readonly node: string;
+  /** The name behind a dns+ or dnssrv+ node, for TLS and Kerberos. */
+  readonly hostname?: string;
+}
+
+export type ClusterHooks<T> = Hooks<T, NodeContext>;
 
 export interface ClusterAcquireOptions extends AcquireOptions {
   /** Borrows from this node alone. */

@@ -120,6 +120,8 @@ export function tell(event: PoolEvent, explain: (thrown: unknown) => string): st
       return `set aside: ${explain(event.cause)}`;
     case 'restored':
       return 'restored';
+    case 'lookupFailed':
+      return `cannot be looked up, so its last nodes stay: ${explain(event.cause)}`;
     case 'limit':
       return `the limit is now ${event.limit}`;
     case 'callFailed':

@@ -1,9 +1,8 @@
 import { isPermanent } from '../base/errors.js';
-import { backoffMs, later, now, type Timer } from '../base/time.js';
+import { Alarm, backoffMs, now } from '../base/time.js';
 import { runHook } from './hook.js';
 import type { PoolSettings } from './options.js';
-import { OUTSIDE, Slot } from './stock.js';
-import type { Hooks } from './types.js';
+import { OUTSIDE, type Slot } from './stock.js';
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
@@ -13,12 +12,21 @@ const HURRIED_PAUSE_MS = 250;
 const STILLBORN_MS = 1000;
 
 export interface ConnectorOwner<T> {
-  opened(slot: Slot<T>, tookMs: number): void;
+  newSlot(): Slot<T>;
+  opened(slot: Slot<T>): void;
   failed(cause: unknown): void;
   /** A connection called `evict` or `retire`. */
   ended(slot: Slot<T>, reason: 'invalid' | 'expired', cause?: unknown): void;
-  /** A pause is over. */
+  /** A pause is over, or a place is free. */
   ready(): void;
+}
+
+interface Attempt {
+  readonly control: AbortController;
+  /** It follows a failure. */
+  readonly isRetry: boolean;
+  /** Its hooks have been replaced, so its failure says nothing. */
+  outdated: boolean;
 }
 
 /** Opens connections: a few at a time, and one at a time with growing pauses while they fail. */
@@ -28,19 +36,17 @@ export class Connector<T> {
   lastFailure: unknown = undefined;
   failedAt = -Infinity;
   readonly #settings: PoolSettings;
-  readonly #create: Hooks<T>['create'];
   readonly #owner: ConnectorOwner<T>;
-  readonly #underWay = new Map<Slot<T>, AbortController>();
+  readonly #underWay = new Map<Slot<T>, Attempt>();
+  readonly #alarm: Alarm;
   #pauseMs = 0;
   #stillborn = 0;
   #stillbornAt = -Infinity;
   #calmAt = 0;
-  #timer: Timer | undefined;
-  #timerAt = Infinity;
 
-  constructor(settings: PoolSettings, create: Hooks<T>['create'], owner: ConnectorOwner<T>) {
+  constructor(settings: PoolSettings, owner: ConnectorOwner<T>) {
     this.#settings = settings;
-    this.#create = create;
+    this.#alarm = new Alarm(() => owner.ready());
     this.#owner = owner;
   }
 
@@ -57,24 +63,28 @@ export class Connector<T> {
     return this.creating === 0 && (this.hopeless || this.failures >= this.#settings.createAttempts);
   }
 
-  /** Starts up to `count` connects, or arranges to say when it may. `stranded` callers have no connection at all. */
-  open(count: number, forCallers: boolean, stranded: boolean): void {
+  /** A connect has failed, and so have all that were under way beside it. */
+  get failing(): boolean {
+    return this.failures > 0 && [...this.#underWay.values()].every(({ isRetry }) => isRetry);
+  }
+
+  /** How many of `count` connects may start now. In a pause none may, and it says when. `stranded` callers have no connection at all. */
+  allow(count: number, forCallers: boolean, stranded: boolean): number {
     const allowed = Math.min(count, (this.failures > 0 ? 1 : this.#settings.maxCreating) - this.creating);
-    if (allowed <= 0) return;
+    if (allowed <= 0) return 0;
     const pauseMs = stranded ? Math.min(this.#pauseMs, HURRIED_PAUSE_MS) : this.#pauseMs;
     const notBefore = Math.max(this.failures > 0 ? this.failedAt + pauseMs : 0, forCallers ? 0 : this.#calmAt);
-    if (notBefore > now()) return this.wakeAt(notBefore);
-    for (let i = 0; i < allowed; i++) this.#connect();
+    if (notBefore === 0 || notBefore <= now()) return allowed;
+    this.wakeAt(notBefore);
+    return 0;
+  }
+
+  open(count: number): void {
+    for (let i = 0; i < count; i++) this.#connect();
   }
 
   wakeAt(time: number): void {
-    if (time >= this.#timerAt) return;
-    clearTimeout(this.#timer);
-    this.#timerAt = time;
-    this.#timer = later(time - now(), () => {
-      this.#timerAt = Infinity;
-      this.#owner.ready();
-    });
+    this.#alarm.set(time);
   }
 
   /** Slows background refills when a server accepts connections only to drop them. */
@@ -92,14 +102,21 @@ export class Connector<T> {
     for (const slot of this.#underWay.keys()) slot.retiring ??= 'cleared';
   }
 
+  /** The pool has new hooks, which the failures of the old ones say nothing about. */
+  startAfresh(): void {
+    this.failures = this.#stillborn = this.#calmAt = 0;
+    for (const attempt of this.#underWay.values()) attempt.outdated = true;
+  }
+
   abort(reason: unknown): void {
-    clearTimeout(this.#timer);
-    for (const control of this.#underWay.values()) control.abort(reason);
+    this.#alarm.clear();
+    for (const { control } of this.#underWay.values()) control.abort(reason);
   }
 
   #connect(): void {
-    const slot = new Slot<T>();
+    const slot = this.#owner.newSlot();
     const control = new AbortController();
+    const attempt: Attempt = { control, isRetry: this.failures > 0, outdated: false };
     const { failures } = this;
     const began = now();
     let earlyDeath: { reason: 'invalid' | 'expired'; cause: unknown } | undefined;
@@ -110,27 +127,31 @@ export class Connector<T> {
     const arrive = (value: T): void => {
       slot.value = value;
       slot.openedAt = now();
-      this.#owner.opened(slot, slot.openedAt - began);
+      slot.connectMs = slot.openedAt - began;
+      this.#owner.opened(slot);
     };
     const fail = (cause: unknown): void => {
       this.#underWay.delete(slot);
+      if (attempt.outdated) return;
       if (this.failures <= failures) this.failures++;
       this.lastFailure = cause;
       this.failedAt = now();
       this.#pauseMs = backoffMs(this.failures, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     };
-    this.#underWay.set(slot, control);
+    const report = (cause: unknown): void => (attempt.outdated ? this.#owner.ready() : this.#owner.failed(cause));
+    this.#underWay.set(slot, attempt);
+    const { create } = slot.hooks;
     runHook<T>({
       name: 'create',
       timeoutMs: this.#settings.createTimeoutMs,
       control,
       // Always asynchronous, so that an outcome never interrupts the loop that starts connects.
       call: async () =>
-        this.#create({ signal: control.signal, evict: (cause) => end('invalid', cause), retire: () => end('expired') }),
+        create({ signal: control.signal, evict: (cause) => end('invalid', cause), retire: () => end('expired') }),
       succeeded: (value) => {
         if (earlyDeath === undefined) {
           this.#underWay.delete(slot);
-          this.failures = 0;
+          if (!attempt.outdated) this.failures = 0;
           return arrive(value);
         }
         slot.retiring = 'late';
@@ -140,11 +161,11 @@ export class Connector<T> {
             : new Error('the connection ended as soon as it was made'),
         );
         arrive(value);
-        this.#owner.failed(this.lastFailure);
+        report(this.lastFailure);
       },
       failed: (cause) => {
         fail(cause);
-        this.#owner.failed(cause);
+        report(cause);
       },
       late: (value) => {
         slot.retiring = 'late';

@@ -1,14 +1,16 @@
 import { MillpondError, messageOf } from '../base/errors.js';
 import type { DestroyReason, Observers } from '../base/events.js';
 import { checkOptions } from '../base/options.js';
-import { later, now } from '../base/time.js';
+import { now } from '../base/time.js';
 import { AutoSize } from './auto-size.js';
 import { Connector } from './connector.js';
+import type { Diagnosis } from './diagnosis.js';
 import { runHook } from './hook.js';
-import { type Diagnosis, Lender } from './lender.js';
+import { Lender } from './lender.js';
 import { type Ending, Loan, type Outcome } from './loan.js';
 import { POOL_OPTIONS, type PoolSettings } from './options.js';
-import type { Borrow } from './queue.js';
+import type { Parent } from './parent.js';
+import { lastTicket } from './queue.js';
 import {
   CHECKING,
   CLOSING,
@@ -17,39 +19,19 @@ import {
   IDLE,
   OUTSIDE,
   SHARED,
-  type Slot,
+  Slot,
   type State,
   Stock,
   UNSTAMPED,
 } from './stock.js';
 import type { Bounds, Hooks, Pool, PoolStats } from './types.js';
 import { Upkeep } from './upkeep.js';
+import type { Borrow } from './waiter.js';
 
 /** `growAboveWaitRatio` holds a caller back no longer than this. */
 const PATIENCE_MS = 50;
 /** A connection just opened or checked for a caller reaches that caller, even with `validateAfterIdleMs: 0`. */
 const HANDOVER_MS = 10;
-
-/** The cluster that a node's pool belongs to, as the pool sees it. */
-export interface Parent<T> {
-  /** Whether it wants to know how long leases last. */
-  readonly timesLeases: boolean;
-  /** The most leases on all of this pool's connections together. */
-  readonly maxLeases: number;
-  /** Some node has worked, so a node that is down keeps trying. */
-  readonly hasWorked: boolean;
-  /** The cluster's own queue. */
-  readonly waiting: number;
-  readonly waitingSince: number;
-  /** Connections that this node should provide for that queue. */
-  demand(): number;
-  serve(): void;
-  connected(): void;
-  connectFailed(cause: unknown): void;
-  /** A connection failed validation, or died in use. */
-  lost(cause: unknown): void;
-  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void;
-}
 
 /** A `start()` under way. */
 interface Starting {
@@ -67,17 +49,24 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   /** How many connections may be in use. */
   limit: number;
   down = false;
-  readonly #hooks: Hooks<T>;
+  /** The most leases on all of its connections together. */
+  maxLeases = Infinity;
+  /** Notes when each lease begins, even with no meter. */
+  timesLeases = false;
+  #hooks: Hooks<T>;
   readonly #parent: Parent<T> | undefined;
   readonly #stock = new Stock<T>();
   readonly #connector: Connector<T>;
   readonly #upkeep: Upkeep<T>;
-  readonly #sizer: AutoSize | undefined;
+  #sizer: AutoSize | undefined;
   readonly #totals = { borrows: 0, created: 0, destroyed: 0, invalid: 0, connectFailures: 0, leaks: 0 };
-  #changed = false;
+  /** The last ticket given out before a lease last came back. */
+  #returnTicket = 0;
   #started = false;
   #hasWorked = false;
-  /** One connection is wanted though nobody waits: by the cluster for its next caller, or only to see that it can be made. */
+  /** It keeps trying while it is down, though nobody waits. */
+  #persistent = false;
+  /** One connection is wanted though nobody waits: by the parent for its next caller, or only to see that it can be made. */
   #extra: 'spare' | 'probe' | undefined;
   #starting: Starting | undefined;
   #onDrained: (() => void) | undefined;
@@ -89,14 +78,16 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     this.limit = this.#sizer?.limit ?? settings.max;
     this.#hooks = hooks;
     this.#parent = parent;
-    this.#connector = new Connector(settings, hooks.create, {
-      opened: (slot, tookMs) => this.#opened(slot, tookMs),
+    this.#connector = new Connector(settings, {
+      newSlot: () => new Slot(this, this.#hooks),
+      opened: (slot) => this.#opened(slot),
       failed: (cause) => this.#connectFailed(cause),
       ended: (slot, reason, cause) => this.#ended(slot, reason, cause),
       ready: () => this.serve(),
     });
     this.#upkeep = new Upkeep(settings, this.#stock, {
-      expire: (slot) => this.#retire(slot, 'idle'),
+      due: () => this.serve(),
+      retire: (slots, reason) => this.#retireAll(slots, reason),
       check: (slot) => this.#check(slot),
       probe: () => this.#probe(),
       sample: (time) => this.#sample(time),
@@ -111,6 +102,25 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return this.#stock.loans.length;
   }
 
+  /** Open connections. */
+  get size(): number {
+    return this.#stock.size;
+  }
+
+  /** Connections that count against `max`: open, being opened or being closed. */
+  get places(): number {
+    return this.#stock.slots.size + this.#connector.creating;
+  }
+
+  get beingClosed(): number {
+    return this.#stock.count(CLOSING);
+  }
+
+  /** Its connects are failing, and it has no connection left. */
+  get stranded(): boolean {
+    return this.#stock.size === 0 && this.#connector.failing;
+  }
+
   /** When a connect last failed. */
   get failedAt(): number {
     return this.#connector.failedAt;
@@ -118,11 +128,20 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   /** Some connection is not in use, or could be opened. */
   get hasHeadroom(): boolean {
-    return this.#stock.active < this.limit && this.#leasesLeft > 0;
+    return this.#stock.active < this.limit && this.leases < this.maxLeases;
   }
 
-  get #leasesLeft(): number {
-    return (this.#parent?.maxLeases ?? Infinity) - this.leases;
+  /** Some connection could take a lease, though it may have to be validated first. */
+  get hasVacancy(): boolean {
+    const { idle, shared } = this.#stock;
+    return shared.length > 0 ? this.leases < this.maxLeases : idle.length > 0 && this.hasHeadroom;
+  }
+
+  /** The connection that would be missed least: the longest idle, or else a shared one unless another is on its way out. */
+  get expendable(): Slot<T> | undefined {
+    const { idle, shared, slots } = this.#stock;
+    if (idle.length > 0) return idle[0];
+    return shared.length === 0 || [...slots].some(({ retiring }) => retiring) ? undefined : shared[0];
   }
 
   async begin(): Promise<void> {
@@ -155,6 +174,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       maxIdle: Math.min(maxIdle, max),
       limit: this.limit,
       down: this.down,
+      closed: this.closing,
       timeouts: this.timeouts,
       refused: this.refused,
       ...this.#totals,
@@ -162,22 +182,45 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   }
 
   diagnose(): Diagnosis {
+    const own = this.ownDiagnosis();
+    return this.#parent?.diagnose?.(own) ?? own;
+  }
+
+  ownDiagnosis(): Diagnosis {
     return {
       longestLeaseMs: this.#upkeep.longestLeaseMs(),
       validating: this.#stock.count(CHECKING) + this.#stock.count(DOUBTED),
       connectFailure: this.#connector.failures > 0 ? this.#connector.lastFailure : undefined,
+      returnTicket: this.#returnTicket,
+      stacks: this.#stock.loans.flatMap(({ request }) => request.stack ?? []),
     };
   }
 
   resize(bounds: Bounds): void {
-    Object.assign(this.settings, checkBounds(this.subject, this.settings, bounds));
-    this.#sizer?.bound(this.settings.min, this.settings.max);
-    this.#setLimit(this.#sizer?.limit ?? this.settings.max);
+    this.reconfigure({ ...this.settings, ...checkBounds(this.subject, this.settings, bounds) });
+  }
+
+  /** Applies settings that have been checked. With new hooks, the present connections are retired as by `clear`. */
+  reconfigure(settings: PoolSettings, hooks?: Hooks<T>): void {
+    const { min, max, autoSize, validateAfterIdleMs } = settings;
+    if (validateAfterIdleMs !== this.settings.validateAfterIdleMs)
+      for (const slot of this.#stock.slots) slot.trustedUntil = slot.provenAt + validateAfterIdleMs;
+    Object.assign(this.settings, settings);
+    this.#sizer = autoSize ? (this.#sizer ?? new AutoSize(min, max)) : undefined;
+    this.#sizer?.bound(min, max);
+    this.limit = this.#sizer?.limit ?? max;
+    this.#upkeep.due = this.#stock.size > 0;
+    if (hooks !== undefined) {
+      this.#hooks = hooks;
+      this.#connector.startAfresh();
+      this.clear();
+    }
+    this.#placeBusy();
   }
 
   clear(): void {
     this.#connector.clear();
-    this.#retireAll('cleared');
+    this.#retireAll([...this.#stock.slots], 'cleared');
   }
 
   watch(): () => void {
@@ -196,64 +239,69 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     this.serve();
   }
 
+  /** Makes it keep trying while it is down, as it does by itself once it has worked. */
+  persist(): void {
+    this.#persistent = true;
+    if (this.down) this.serve();
+  }
+
   /** Asks for a connection to be made ready, though nobody waits for it yet. */
   prepareSpare(): void {
     if (this.#extra === 'spare') return;
     this.#extra = 'spare';
-    this.provide();
+    this.serve();
   }
 
   // Lending
 
-  /** The connection that `take` would lend. */
-  ready(request: Borrow): Slot<T> | undefined {
+  find(request: Borrow): Slot<T> | undefined {
+    if (!this.hasVacancy || this.#upkeep.isBehind()) return undefined;
     const { shared } = this.#stock;
-    if (this.#leasesLeft <= 0) return undefined;
     if (shared.length > 0 && !request.exclusive) return shared[shared.length - 1];
     const slot = this.#nextIdle();
     return slot !== undefined && this.hasHeadroom && !this.#isStale(slot) ? slot : undefined;
   }
 
-  take(request: Borrow, since?: number): Loan<T> | undefined {
-    const slot = this.ready(request);
-    return slot === undefined ? undefined : this.lend(slot, request, since);
-  }
-
+  /** `since` is when the caller joined a queue, if it did. */
   lend(slot: Slot<T>, request: Borrow, since: number | undefined): Loan<T> {
-    const loan = new Loan(this, slot);
-    loan.stack = request.stack;
+    const loan = new Loan(slot, request);
     slot.leases++;
     slot.exclusive = request.exclusive === true;
-    if (++slot.uses >= slot.maxUses) slot.retiring = 'expired';
+    if (++slot.uses >= this.settings.maxUses * slot.lifeShare) slot.retiring = 'expired';
     this.#stock.move(slot, this.#hasRoom(slot) ? SHARED : FULL);
     this.#stock.addLoan(loan);
     this.#totals.borrows++;
     const { meters } = this.observers;
-    if (meters.length > 0 || this.#parent?.timesLeases) {
+    if (meters.length > 0 || this.timesLeases) {
       loan.timed = true;
       loan.since = now();
       for (const meter of meters) meter.wait(since === undefined ? 0 : Math.max(0, loan.since - since), this.node);
     }
+    this.#parent?.lent?.(loan);
     if (this.settings.minIdle > 0) this.serve();
     return loan;
   }
 
-  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void {
-    this.#parent?.reported(loan, outcome, method);
+  reported(loan: Loan<T>, slot: Slot<T>, outcome: Outcome, method: string | undefined): void {
+    if (this.#parent?.reported === undefined) return;
+    if (slot.retiring !== 'invalid' || outcome === 'none') return this.#parent.reported(loan, outcome, method);
+    // One death is one failure, however many leases shared the connection.
+    this.#parent.reported(loan, slot.blamed ? 'none' : 'lost', method);
+    slot.blamed = true;
   }
 
   takeBack(loan: Loan<T>, slot: Slot<T>, ending: Ending): void {
-    this.#stock.removeLoan(loan);
-    slot.leases--;
-    const heldMs = loan.timed ? now() - loan.since : 0;
-    if (loan.timed) for (const meter of this.observers.meters) meter.use(heldMs, this.node);
-    if (slot.state !== SHARED && slot.state !== FULL) return;
-    if (loan.outcome === undefined) {
-      const outcome = ending === 'release' ? 'success' : ending === 'destroy' ? 'failure' : 'none';
-      this.reported(loan, slot.retiring === 'invalid' ? 'none' : outcome, undefined);
+    const { meters } = this.observers;
+    if (loan.timed && meters.length > 0) {
+      const heldMs = now() - loan.since;
+      for (const meter of meters) meter.use(heldMs, this.node);
     }
+    this.#stock.removeLoan(loan);
+    this.#returnTicket = lastTicket();
+    slot.leases--;
+    if (slot.state !== SHARED && slot.state !== FULL) return;
     if (ending === 'destroy' || ending === 'discard') slot.retiring ??= 'requested';
-    else if (ending === 'recheck' || this.settings.validateOnReturn) slot.suspect = this.#hooks.validate !== undefined;
+    else if (ending === 'recheck' || this.settings.validateOnReturn) slot.suspect = slot.hooks.validate !== undefined;
     if (ending === 'release') this.#upkeep.signOfLife = true;
     slot.idleSince = UNSTAMPED;
     this.#place(slot);
@@ -270,29 +318,30 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   }
 
   #isStale(slot: Slot<T>): boolean {
-    return this.#hooks.validate !== undefined && now() >= slot.trustedUntil;
+    return slot.hooks.validate !== undefined && now() >= slot.trustedUntil;
   }
 
   #hasRoom(slot: Slot<T>): boolean {
     if (slot.leases >= this.settings.concurrency || slot.exclusive) return false;
-    return slot.retiring === undefined && !slot.suspect && this.#stock.active <= this.limit;
+    return slot.retiring === undefined && !slot.suspect && slot.dirty === undefined && this.#stock.active <= this.limit;
   }
 
   /** Puts a connection where it now belongs. `proven` means that it was opened or validated this moment. */
   #place(slot: Slot<T>, proven = false): void {
     if (slot.leases > 0) return this.#stock.move(slot, this.#hasRoom(slot) ? SHARED : FULL);
     if (slot.retiring !== undefined) return this.#destroy(slot, slot.retiring);
+    if (slot.dirty !== undefined) return this.#reset(slot, slot.dirty.error);
     if (slot.suspect) return this.#check(slot);
-    const { order, validateAfterIdleMs } = this.settings;
+    const { order, validateAfterIdleMs, maxLifetimeMs } = this.settings;
+    const validates = slot.hooks.validate !== undefined;
+    // A parent has first say, so its pools hand nothing over directly.
     const waiter = this.#parent === undefined ? this.queue.next : undefined;
     if (waiter !== undefined && this.#stock.active - Number(slot.state === FULL) < this.limit) {
-      if (!proven && validateAfterIdleMs === 0 && this.#hooks.validate !== undefined) return this.#check(slot);
-      const { request, since } = waiter;
-      this.queue.removeServed(waiter);
-      return waiter.grant(this.lend(slot, request, since));
+      if (!proven && validateAfterIdleMs === 0 && validates) return this.#check(slot);
+      if (proven || maxLifetimeMs === Infinity || !this.#upkeep.isBehind()) return this.grant(waiter, slot);
     }
     let toFront = false;
-    if (this.#hooks.validate !== undefined) {
+    if (validates) {
       const wanted = this.#needed() > 0;
       slot.provenAt = now();
       slot.trustedUntil =
@@ -305,40 +354,33 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   // Balancing
 
-  override serve(): void {
-    this.#changed = true;
-    super.serve();
-  }
-
-  /** The cluster's demand has changed. It is told nothing in return, or the two would call each other for ever. */
-  provide(): void {
-    super.serve();
-  }
-
   protected override get saturated(): boolean {
     return !this.hasHeadroom && this.#stock.shared.length === 0;
   }
 
   protected balance(): void {
-    // The cluster takes only for callers who came before ours.
-    if (this.#changed) {
-      this.#changed = false;
-      this.#parent?.serve();
-    }
-    while (this.serveFirst()) this.#parent?.serve();
+    if (this.#upkeep.due) this.#upkeep.sweep();
+    do this.#parent?.changed();
+    while (this.serveNext());
+    if (this.#upkeep.due) return this.serve();
+    // Closing does not sit out an outage.
+    if (this.closing && this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
     const needed = this.#needed();
     this.#started ||= needed > 0;
     if (this.#starting !== undefined) this.#reviewStart(this.#starting);
-    if (this.closing && needed === 0) return this.#finishClosing();
-    this.#trim(needed);
-    if (this.hasHeadroom) this.#grow(needed - this.#checkFor(needed));
+    const isDrained = this.closing && needed === 0;
+    if (isDrained) this.#finishClosing();
+    else this.#trim(needed);
+    const count = this.hasHeadroom && !isDrained ? this.#toOpen(needed - this.#checkFor(needed)) : 0;
+    this.#connector.open(this.#parent?.permit?.(count) ?? count);
   }
 
-  /** Connections that waiting callers, and the cluster, are asking for. */
+  /** Connections that waiting callers, here and in the parent, are asking for. */
   #needed(): number {
-    const forCallers = this.queue.connectionsNeeded(this.settings.concurrency) + (this.#parent?.demand() ?? 0);
+    const { concurrency } = this.settings;
+    const forCallers = this.queue.connectionsNeeded(concurrency) + (this.#parent?.demand?.()?.connections ?? 0);
     if (forCallers === 0) return this.#extra === 'spare' && !this.closing ? 1 : 0;
-    return Math.min(forCallers, Math.max(1, Math.ceil(this.#leasesLeft / this.settings.concurrency)));
+    return Math.min(forCallers, Math.max(1, Math.ceil((this.maxLeases - this.leases) / concurrency)));
   }
 
   #trim(needed: number): void {
@@ -365,20 +407,23 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return Math.min(coming, needed);
   }
 
-  #grow(unserved: number): void {
+  /** How many connects to start now. */
+  #toOpen(unserved: number): number {
     const stock = this.#stock;
     const connector = this.#connector;
     const forCallers = unserved > 0 && this.#mayGrowNow() ? unserved : 0;
     const wanted = Math.max(forCallers, this.#wantedInBackground(forCallers));
-    if (wanted <= 0) return;
+    if (wanted <= 0) return 0;
     const count = Math.min(wanted, this.limit - stock.slots.size) - connector.creating;
-    connector.open(count, forCallers > 0 && this.#extra !== 'spare', forCallers > 0 && stock.size === 0);
+    return connector.allow(count, forCallers > 0 && this.#extra !== 'spare', forCallers > 0 && stock.size === 0);
   }
 
   #mayGrowNow(): boolean {
     const ratio = this.settings.growAboveWaitRatio;
-    if (ratio === 0 || this.queue.size + (this.#parent?.waiting ?? 0) > ratio * this.#stock.size) return true;
-    const growAt = Math.min(this.queue.since, this.#parent?.waitingSince ?? Infinity) + PATIENCE_MS;
+    if (ratio === 0) return true;
+    const other = this.#parent?.demand?.()?.queue;
+    if (this.queue.size + (other?.size ?? 0) > ratio * this.#stock.size) return true;
+    const growAt = Math.min(this.queue.since, other?.since ?? Infinity) + PATIENCE_MS;
     if (growAt <= now()) return true;
     this.#connector.wakeAt(growAt);
     return false;
@@ -390,7 +435,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     const stock = this.#stock;
     const probe = this.#extra === 'probe' || this.#starting !== undefined ? 1 - stock.size : 0;
     if (!this.#started || this.#connector.hopeless) return probe;
-    if (this.down) return this.#hasWorked || this.#parent?.hasWorked ? 1 : probe;
+    if (this.down) return this.#hasWorked || this.#persistent ? 1 : probe;
     const { min, minIdle } = this.settings;
     if (minIdle === 0) return Math.max(probe, min - stock.size);
     return Math.max(probe, min - stock.size, minIdle + forCallers - (stock.size - stock.active));
@@ -417,43 +462,42 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   #sample(time: number): void {
     const sizer = this.#sizer as AutoSize;
     const { best } = sizer;
-    const waiting = this.queue.size + (this.#parent?.waiting ?? 0);
+    const waiting = this.queue.size + (this.#parent?.demand?.()?.queue.size ?? 0);
     sizer.observe({ time, completed: this.#totals.borrows - this.leases, active: this.#stock.active, waiting });
     if (sizer.best !== best) this.emit({ type: 'limit', limit: sizer.best });
-    if (sizer.limit !== this.limit) this.#setLimit(sizer.limit);
+    if (sizer.limit === this.limit) return;
+    this.limit = sizer.limit;
+    this.#placeBusy();
   }
 
-  #setLimit(limit: number): void {
-    this.limit = limit;
-    for (const slot of this.#stock.shared.slice()) this.#place(slot);
+  /** After a change of limits, a connection in use may have room where it had none, or the reverse. */
+  #placeBusy(): void {
+    for (const slot of this.#stock.slots) if (slot.leases > 0 && slot.state !== CLOSING) this.#place(slot);
     this.serve();
   }
 
   // Opening
 
-  #opened(slot: Slot<T>, tookMs: number): void {
+  #opened(slot: Slot<T>): void {
     this.#totals.created++;
     this.emit({ type: 'created' });
     if (this.#pastDeadline) slot.retiring ??= 'closed';
-    if (slot.retiring !== 'late' && !this.#pastDeadline) this.#welcome(slot, tookMs);
+    if (slot.retiring !== 'late' && !this.#pastDeadline) this.#welcome(slot);
     this.#place(slot, true);
+    for (const meter of this.observers.meters) if (slot.retiring !== 'late') meter.connect(slot.connectMs, this.node);
     this.serve();
   }
 
-  #welcome(slot: Slot<T>, tookMs: number): void {
-    const { maxLifetimeMs, maxUses, min, minIdle } = this.settings;
-    const share = 1 - Math.random() / 10;
-    slot.maxUses = Math.ceil(maxUses * share);
-    if (maxLifetimeMs < Infinity) slot.lifetime = later(maxLifetimeMs * share, () => this.#retire(slot, 'expired'));
+  #welcome(slot: Slot<T>): void {
+    const { min, minIdle } = this.settings;
     // An idle connection holds a worker on some servers, so a probe's is not kept.
     if (this.#extra === 'probe' && this.#needed() + min + minIdle === 0 && !this.#starting) slot.retiring ??= 'surplus';
     if (this.#extra === 'probe') this.#extra = undefined;
-    for (const meter of this.observers.meters) meter.connect(tookMs, this.node);
     if (this.down) this.emit({ type: 'up' });
     this.down = false;
     this.#hasWorked = this.#upkeep.signOfLife = true;
-    this.#upkeep.start();
-    this.#parent?.connected();
+    this.#upkeep.start(slot);
+    this.#parent?.connected?.();
   }
 
   #connectFailed(cause: unknown): void {
@@ -461,27 +505,30 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     this.#totals.connectFailures++;
     this.emit({ type: 'connectFailed', cause });
     if (this.#extra === 'spare') this.#extra = undefined;
-    const stranded = this.#stock.size === 0 && this.#connector.exhausted;
-    if (stranded) {
+    const isDown = this.#stock.size === 0 && this.#connector.exhausted;
+    if (isDown) {
       if (!this.down) this.emit({ type: 'down', cause });
       this.down = true;
       this.#extra = undefined;
     }
-    this.#parent?.connectFailed(cause);
-    if (stranded) {
-      const error = new MillpondError('CONNECT_FAILED', `${this.subject}: cannot connect: ${messageOf(cause)}`, {
-        cause,
-      });
+    this.#parent?.connectFailed?.(cause);
+    if (isDown) {
+      const error = this.#connectError();
       this.#endStart(error);
       this.queue.failAll(error);
     }
     this.serve();
   }
 
+  #connectError(): MillpondError {
+    const cause = this.#connector.lastFailure;
+    return new MillpondError('CONNECT_FAILED', `${this.subject}: cannot connect: ${messageOf(cause)}`, { cause });
+  }
+
   // Checking
 
   #check(slot: Slot<T>, state: typeof CHECKING | typeof DOUBTED = CHECKING): void {
-    const { validate } = this.#hooks;
+    const { validate } = slot.hooks;
     if (validate === undefined) return;
     this.#stock.move(slot, state);
     slot.suspect = false;
@@ -490,7 +537,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       if (slot.state !== state) return;
       // A firewall that dropped one connection has dropped them all: find out together.
       if (timedOut) for (const other of this.#stock.idle.slice()) if (other.state === IDLE) this.#check(other, DOUBTED);
-      if (timedOut) this.#parent?.lost(cause);
+      if (timedOut) this.#parent?.validationTimedOut?.(cause);
       this.#ended(slot, 'invalid', cause);
     };
     runHook<unknown>({
@@ -503,6 +550,29 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
         if (!verdict && verdict !== undefined) return failed(new Error('validate said that it is dead'), false);
         if (slot.state !== state) return;
         this.#upkeep.signOfLife = true;
+        this.#place(slot, true);
+        this.serve();
+      },
+    });
+  }
+
+  #reset(slot: Slot<T>, error: unknown): void {
+    this.#stock.move(slot, CHECKING);
+    slot.dirty = undefined;
+    const { reset } = slot.hooks;
+    const control = new AbortController();
+    const failed = (cause: unknown): void => this.#ended(slot, 'invalid', cause);
+    runHook<unknown>({
+      name: 'reset',
+      timeoutMs: this.settings.validateTimeoutMs,
+      control,
+      // Always asynchronous, so that the caller whose work threw is not held up.
+      call: () =>
+        Promise.resolve().then(() => slot.state === CHECKING && reset?.(slot.value, { error, signal: control.signal })),
+      failed,
+      succeeded: (verdict) => {
+        if (slot.state !== CHECKING) return;
+        if (verdict === false) return failed(new Error('reset said that it cannot be reused'));
         this.#place(slot, true);
         this.serve();
       },
@@ -525,7 +595,6 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     if (reason === 'invalid') {
       this.#totals.invalid++;
       this.emit({ type: 'invalid', cause });
-      if (slot.leases > 0) this.#parent?.lost(cause);
     }
     this.#connector.noteDeath(slot);
     const stock = this.#stock;
@@ -533,30 +602,29 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
       this.#extra ??= 'probe';
       this.#upkeep.lookAgainSoon();
     }
-    this.#retire(slot, reason);
+    this.retire(slot, reason);
   }
 
   /** Stops lending a connection, and closes it as soon as no lease is on it. */
-  #retire(slot: Slot<T>, reason: DestroyReason): void {
+  retire(slot: Slot<T>, reason: DestroyReason): void {
     if (slot.state === CLOSING || slot.state === OUTSIDE) return;
     slot.retiring ??= reason;
     this.#place(slot);
     this.serve();
   }
 
-  #retireAll(reason: DestroyReason): void {
-    const slots = [...this.#stock.slots];
+  #retireAll(slots: readonly Slot<T>[], reason: DestroyReason): void {
     // All are marked and set aside before any is closed, since closing one hands out the others.
     for (const slot of slots) {
       slot.retiring ??= reason;
       if (slot.state === IDLE || slot.state === SHARED) this.#stock.move(slot, slot.leases > 0 ? FULL : DOUBTED);
     }
-    for (const slot of slots) this.#retire(slot, reason);
+    for (const slot of slots) this.retire(slot, reason);
   }
 
   #destroy(slot: Slot<T>, reason: DestroyReason): void {
     this.#stock.move(slot, CLOSING);
-    clearTimeout(slot.lifetime);
+    const { destroy } = slot.hooks;
     const done = (failure?: { cause: unknown }): void => {
       this.#stock.move(slot, OUTSIDE);
       this.#totals.destroyed++;
@@ -566,7 +634,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     runHook({
       name: 'destroy',
       timeoutMs: this.settings.destroyTimeoutMs,
-      call: () => this.#hooks.destroy?.(slot.value),
+      call: () => destroy?.(slot.value),
       succeeded: () => done(),
       failed: (cause) => done({ cause }),
     });
@@ -582,7 +650,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   cutOff(): void {
     this.#pastDeadline = true;
-    this.queue.failAll(this.closedError(this.diagnose().connectFailure));
+    this.queue.failAll(this.closedError(this.ownDiagnosis().connectFailure));
     for (const slot of this.#stock.slots) if (slot.state !== CLOSING) this.#destroy(slot, 'closed');
     this.serve();
   }

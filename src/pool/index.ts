@@ -9,10 +9,10 @@ export interface PoolOptions<T> extends Hooks<T>, Partial<PoolSettings> {}
 /** Makes a pool. It opens nothing until `start()` or the first borrow. */
 export function createPool<T>(options: PoolOptions<T>): Pool<T> {
   const table = { ...POOL_OPTIONS, ...HOOKS };
-  const { create, destroy, validate, ...settings } = checkOptions<PoolSettings & Hooks<T>>(
+  const { create, destroy, validate, reset, ...settings } = checkOptions<PoolSettings & Hooks<T>>(
     'createPool',
     table,
     options,
   );
-  return new PoolCore(settings, { create, destroy, validate }, new Observers(settings.name));
+  return new PoolCore(settings, { create, destroy, validate, reset }, new Observers(settings.name));
 }

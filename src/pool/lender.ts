@@ -1,30 +1,28 @@
-import { MillpondError, messageOf } from '../base/errors.js';
+import { MillpondError } from '../base/errors.js';
 import type { EventBody, Listener, Meter, Observers } from '../base/events.js';
 import { checkCallOptions, checkOptions } from '../base/options.js';
 import { quote } from '../base/text.js';
-import { keepAlive, now } from '../base/time.js';
+import { Alarm, isTimeout, keepAlive, now } from '../base/time.js';
+import { type Diagnosis, Explanation } from './diagnosis.js';
 import type { Loan } from './loan.js';
 import { CLOSE_OPTIONS, type PoolSettings } from './options.js';
 import { Queue } from './queue.js';
+import type { Slot } from './stock.js';
 import type { Lease, PoolStats } from './types.js';
-import { type Borrow, PromiseWaiter, type Waiter } from './waiter.js';
+import { type Borrow, PromiseWaiter, type Resolve, type Waiter } from './waiter.js';
+
+/** What a borrow takes beside `signal` and `timeoutMs`. */
+export const BORROW_OPTIONS = ['priority', 'exclusive'];
 
 const PLAIN: Borrow = {};
 
-/** What a time-out can add to the counts. */
-export interface Diagnosis {
-  longestLeaseMs: number;
-  validating: number;
-  connectFailure: unknown;
+// One executor for all promises: a closure for each made a long queue up to a fifth slower.
+let keptResolve: unknown;
+function keepResolve(resolve: unknown): void {
+  keptResolve = resolve;
 }
 
-interface Plight {
-  facts: string;
-  cause: unknown;
-  at: number;
-}
-
-/** The side of a pool or a cluster that faces callers: the queue, the ways to borrow, and the deadline for closing. */
+/** The side of any kind of pool that faces callers: the queue, the ways to borrow, and the deadline for closing. */
 export abstract class Lender<T> {
   readonly settings: PoolSettings;
   readonly observers: Observers;
@@ -35,7 +33,8 @@ export abstract class Lender<T> {
   protected timeouts = 0;
   protected refused = 0;
   #closed: Promise<void> | undefined;
-  #plight: Plight | undefined;
+  #explanation: Explanation | undefined;
+  #explainAgainAt = 0;
   #serving = false;
   #serveAgain = false;
 
@@ -44,15 +43,15 @@ export abstract class Lender<T> {
     this.observers = observers;
     this.node = node;
     this.queue = new Queue({
+      serve: () => this.serve(),
       expired: (waiter, timeoutMs) => {
-        const error = this.#timedOut(timeoutMs);
-        this.queue.removeTimedOut(waiter);
-        waiter.fail(error);
-        this.serve();
+        const explanation = this.#noteTimeout(waiter, timeoutMs);
+        const message = `${this.subject}: no connection within ${timeoutMs} ms ${explanation.describe(waiter.ticket)}`;
+        this.#turnAway(waiter, new MillpondError('ACQUIRE_TIMEOUT', message, { cause: explanation.cause }), true);
       },
-      aborted: (waiter, reason, timedOut) => {
-        this.withdraw(waiter, timedOut);
-        waiter.fail(reason);
+      aborted: (waiter, reason) => {
+        if (isTimeout(reason)) this.#noteTimeout(waiter, Math.max(0, Math.ceil(now() - waiter.since)));
+        this.#turnAway(waiter, reason, isTimeout(reason));
       },
     });
   }
@@ -61,8 +60,8 @@ export abstract class Lender<T> {
   abstract begin(): Promise<void>;
   abstract stats(): PoolStats;
   abstract diagnose(): Diagnosis;
-  /** Lends a connection that is ready now. `since` is when the caller joined a queue, if it did. */
-  abstract take(request: Borrow, since?: number): Loan<T> | undefined;
+  /** A connection that is ready now, for a new caller or for the waiter whose turn it is. */
+  abstract find(request: Borrow, waiter?: Waiter<T>): Slot<T> | undefined;
   /** Hands out what is ready, then opens, checks and closes connections to suit. */
   protected abstract balance(): void;
   /** Resolves once accepted callers have finished and everything is closed. */
@@ -76,6 +75,10 @@ export abstract class Lender<T> {
 
   get subject(): string {
     return `pool ${quote(this.name)}${this.node === undefined ? '' : ` at ${this.node}`}`;
+  }
+
+  protected get borrowOptions(): readonly string[] {
+    return BORROW_OPTIONS;
   }
 
   /** Nothing can be done for a new caller until a lease ends. */
@@ -107,39 +110,38 @@ export abstract class Lender<T> {
       throw new MillpondError('INVALID_OPTION', `${this.subject}: use() takes a function`);
     const request = this.#read(options);
     const loan = this.tryBorrow(request) ?? (await this.#wait(request));
-    let result: R;
     try {
-      result = await work(loan.value);
+      return await work(loan.value);
     } catch (error) {
-      loan.destroy();
+      loan.fail(error);
       throw error;
+    } finally {
+      loan.release();
     }
-    loan.release();
-    return result;
   }
 
   /** Lends at once if a connection is ready and nobody is ahead. Throws if closed. */
   tryBorrow(request: Borrow = PLAIN): Loan<T> | undefined {
     if (this.closing) throw this.closedError();
     const lender = this.route(request);
-    return lender.queue.size === 0 ? lender.take(request) : undefined;
+    const slot = lender.queue.size === 0 ? lender.find(request) : undefined;
+    return slot?.pool.lend(slot, request, undefined);
   }
 
   /** Queues a caller whom `tryBorrow` could not serve, or throws `QUEUE_FULL`. It may be answered before this returns. */
   enqueue(waiter: Waiter<T>): void {
     const lender = this.route(waiter.request);
-    const { queue, settings } = lender;
-    if (queue.size >= settings.maxWaiting) lender.#checkRoom();
-    queue.push(waiter, waiter.request.timeoutMs ?? settings.acquireTimeoutMs);
+    if (lender.isFull()) lender.refuse();
+    lender.queue.push(waiter, waiter.request.timeoutMs ?? lender.settings.acquireTimeoutMs);
     if (!lender.saturated) lender.serve();
   }
 
-  /** Takes a caller out of this lender's own queue without answering it. False if it had already left. */
+  /** Takes a caller out of the queue without answering it. False if it had already left. */
   withdraw(waiter: Waiter<T>, timedOut = false): boolean {
-    if (waiter.line === undefined) return false;
-    if (timedOut) this.queue.removeTimedOut(waiter);
-    else this.queue.remove(waiter);
-    this.serve();
+    const queue = waiter.line?.queue;
+    if (queue === undefined) return false;
+    queue.remove(waiter, timedOut);
+    queue.owner.serve();
     return true;
   }
 
@@ -158,20 +160,23 @@ export abstract class Lender<T> {
     }
   }
 
-  /** Serves the caller at the head of the queue, if there is one and a connection is ready. */
-  protected serveFirst(): boolean {
+  /** Answers the caller whose turn it is, if there is one and a connection is ready. */
+  protected serveNext(): boolean {
     const waiter = this.queue.next;
-    if (waiter === undefined || this.saturated) return false;
-    if (this.queue.size > 1 && waiter.isTooLate()) {
-      this.queue.removeTimedOut(waiter);
+    if (waiter === undefined) return false;
+    const slot = this.find(waiter.request, waiter);
+    if (slot === undefined) return false;
+    if (this.queue.size === 1 || !waiter.isTooLate()) this.grant(waiter, slot);
+    else {
+      this.queue.remove(waiter, true);
       waiter.dropped();
-      return true;
     }
-    const loan = this.take(waiter.request, waiter.since);
-    if (loan === undefined) return false;
-    this.queue.removeServed(waiter);
-    waiter.grant(loan);
     return true;
+  }
+
+  protected grant(waiter: Waiter<T>, slot: Slot<T>): void {
+    this.queue.removeServed(waiter);
+    waiter.grant(slot.pool.lend(slot, waiter.request, waiter.since));
   }
 
   subscribe(listener: Listener): () => void {
@@ -184,9 +189,9 @@ export abstract class Lender<T> {
 
   async close(options: { timeoutMs?: number } = {}): Promise<void> {
     const { timeoutMs } = checkOptions<{ timeoutMs: number }>(this.subject, CLOSE_OPTIONS, options);
-    const deadline = setTimeout(() => this.cutOff(), timeoutMs);
+    const deadline = new Alarm(() => this.cutOff()).set(now() + timeoutMs);
     await keepAlive(this.shutDown());
-    clearTimeout(deadline);
+    deadline.clear();
   }
 
   /** Closes with no deadline of its own. */
@@ -207,54 +212,60 @@ export abstract class Lender<T> {
     return new MillpondError('POOL_CLOSED', `${this.subject} is closed`, { cause });
   }
 
+  isFull(): boolean {
+    const { maxWaiting, concurrency } = this.settings;
+    if (maxWaiting > 0) return this.queue.size >= maxWaiting;
+    // With no queue allowed, a caller may still wait for a connection to be opened for it.
+    const { limit, leases } = this.stats();
+    return this.queue.size >= limit * concurrency - leases;
+  }
+
+  protected refuse(): never {
+    this.refused++;
+    this.emit({ type: 'queueFull' });
+    const { maxWaiting } = this.settings;
+    throw new MillpondError('QUEUE_FULL', `${this.subject}: the queue is full (maxWaiting is ${maxWaiting})`);
+  }
+
   /** Copies the options, so that changing them later changes nothing. */
   #read(options: Borrow | undefined): Borrow {
     const stack = this.settings.captureStacks ? new Error('the lease was taken here') : undefined;
     if (options === undefined) return stack === undefined ? PLAIN : { stack };
-    checkCallOptions(options);
-    const { signal, timeoutMs, exclusive, node, priority } = options;
-    return { signal, timeoutMs, exclusive, node, priority, stack };
+    checkCallOptions(options, this.borrowOptions);
+    const { signal, timeoutMs, priority, exclusive, node, key } = options;
+    if (exclusive !== undefined && typeof exclusive !== 'boolean')
+      throw new MillpondError('INVALID_OPTION', 'exclusive: must be true or false');
+    return { signal, timeoutMs, priority, exclusive, node, key, stack };
   }
 
   #wait(request: Borrow): Promise<Loan<T>> {
-    const waiter = new PromiseWaiter<T>(request);
-    this.enqueue(waiter);
-    return waiter.promise;
+    const granted = new Promise<Loan<T>>(keepResolve);
+    this.enqueue(new PromiseWaiter<T>(request, keptResolve as Resolve<T>));
+    return granted;
   }
 
-  #checkRoom(): void {
-    const { maxWaiting, concurrency } = this.settings;
-    if (maxWaiting === 0) {
-      // With no queue allowed, a caller may still wait for a connection to be opened for it.
-      const { limit, leases } = this.stats();
-      if (this.queue.size < limit * concurrency - leases) return;
-    }
-    this.refused++;
-    this.emit({ type: 'queueFull' });
-    throw new MillpondError('QUEUE_FULL', `${this.subject}: the queue is full (maxWaiting is ${maxWaiting})`);
+  #turnAway(waiter: Waiter<T>, error: unknown, timedOut: boolean): void {
+    this.queue.remove(waiter, timedOut);
+    waiter.fail(error);
+    this.serve();
   }
 
-  #timedOut(timeoutMs: number): MillpondError {
+  #noteTimeout({ ticket }: Waiter<T>, timeoutMs: number): Explanation {
+    const explanation = this.#explain();
+    const stalled = explanation.isStalled(ticket);
+    const stack = stalled ? explanation.holders : '';
     this.timeouts++;
-    this.emit({ type: 'timeout', timeoutMs });
-    // When thousands time out together, they share one look at the pool.
-    if (this.#plight === undefined || now() - this.#plight.at >= 1) this.#plight = this.#describe();
-    const { facts, cause } = this.#plight;
-    return new MillpondError('ACQUIRE_TIMEOUT', `${this.subject}: no connection within ${timeoutMs} ms (${facts})`, {
-      cause,
-    });
+    this.emit({ type: 'timeout', timeoutMs, ...(stalled && { stalled }), ...(stack !== '' && { stack }) });
+    return explanation;
   }
 
-  #describe(): Plight {
-    const { active, limit, waiting, creating } = this.stats();
-    const { longestLeaseMs, validating, connectFailure: cause } = this.diagnose();
-    const facts = [
-      `${active} of ${limit} in use, ${waiting} waiting`,
-      creating > 0 && `${creating} connecting`,
-      validating > 0 && `${validating} being validated`,
-      longestLeaseMs >= 1000 && `the longest lease is ${Math.round(longestLeaseMs / 1000)} s old`,
-      cause !== undefined && `the last connect failed: ${messageOf(cause)}`,
-    ];
-    return { facts: facts.filter(Boolean).join('; '), cause, at: now() };
+  /** When thousands time out together, or a look at the pool is costly, they share one. */
+  #explain(): Explanation {
+    const time = now();
+    if (this.#explanation === undefined || time >= this.#explainAgainAt) {
+      this.#explanation = new Explanation(this.stats(), this.diagnose());
+      this.#explainAgainAt = time + 1 + 10 * (now() - time);
+    }
+    return this.#explanation;
   }
 }

@@ -1,14 +1,20 @@
 import { now } from '../base/time.js';
 import { Overload } from './overload.js';
+import type { Queue } from './queue.js';
 import type { Waiter } from './waiter.js';
 
 /** The callers of one priority, in order of arrival. Any of them leaves in constant time. */
 export class Line<T> {
+  readonly queue: Queue<T>;
   oldest: Waiter<T> | undefined = undefined;
   #newest: Waiter<T> | undefined = undefined;
   #length = 0;
   /** Kept from the first time-out until the line is empty. */
   #overload: Overload | undefined = undefined;
+
+  constructor(queue: Queue<T>) {
+    this.queue = queue;
+  }
 
   /** Whose turn it is. */
   get next(): Waiter<T> | undefined {

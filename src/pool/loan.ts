@@ -1,7 +1,10 @@
 import { MillpondError } from '../base/errors.js';
 import { quote } from '../base/text.js';
+import { isTimeout } from '../base/time.js';
+import type { PoolCore } from './core.js';
 import { type Slot, UNSTAMPED } from './stock.js';
 import type { Lease } from './types.js';
+import type { Borrow } from './waiter.js';
 
 export type Ending = 'release' | 'destroy' | 'recheck' | 'discard';
 
@@ -11,63 +14,67 @@ export type Ending = 'release' | 'destroy' | 'recheck' | 'discard';
  */
 export type Outcome = 'success' | 'exception' | 'failure' | 'timeout' | 'none';
 
-export interface Owner<T> {
-  readonly name: string;
-  readonly node: string | undefined;
-  reported(loan: Loan<T>, outcome: Outcome, method: string | undefined): void;
-  takeBack(loan: Loan<T>, slot: Slot<T>, ending: Ending): void;
-}
-
 /** A lease, with the extras that the pool and the drivers need. */
 export class Loan<T> implements Lease<T> {
+  readonly request: Borrow;
+  /** Its place among the pool's loans. */
   index = 0;
   since = UNSTAMPED;
   /** `since` was read when the lease began, not later by upkeep. */
   timed = false;
   /** It has been reported as a leak. */
   overdue = false;
-  outcome: Outcome | undefined = undefined;
-  stack: Error | undefined = undefined;
-  readonly #owner: Owner<T>;
+  #reported = false;
+  readonly #pool: PoolCore<T>;
   #slot: Slot<T> | undefined;
 
-  constructor(owner: Owner<T>, slot: Slot<T>) {
-    this.#owner = owner;
+  constructor(slot: Slot<T>, request: Borrow) {
+    this.request = request;
+    this.#pool = slot.pool;
     this.#slot = slot;
   }
 
   get value(): T {
     if (this.#slot !== undefined) return this.#slot.value;
-    throw new MillpondError('LEASE_ENDED', `pool ${quote(this.#owner.name)}: this lease has ended; acquire another`);
+    throw new MillpondError('LEASE_ENDED', `pool ${quote(this.#pool.name)}: this lease has ended; acquire another`);
   }
 
   get node(): string | undefined {
-    return this.#owner.node;
+    return this.#pool.node;
   }
 
   /** Says how the work went, without ending the lease. Only the first report counts. */
   report(outcome: Outcome, method?: string): void {
-    if (this.outcome !== undefined || this.#slot === undefined) return;
-    this.outcome = outcome;
-    this.#owner.reported(this, outcome, method);
+    if (this.#reported || this.#slot === undefined) return;
+    this.#reported = true;
+    this.#pool.reported(this, this.#slot, outcome, method);
   }
 
   release(): void {
-    this.#end('release');
+    this.#end('release', 'success');
   }
 
   destroy(): void {
-    this.#end('destroy');
+    this.#end('destroy', this.#interruption(undefined) ?? 'failure');
   }
 
   /** Gives the connection back to be validated before reuse. */
   recheck(): void {
-    this.#end('recheck');
+    this.#end('recheck', 'none');
   }
 
   /** Like `destroy`, when the node is not to blame, as after an abort. */
   discard(): void {
-    this.#end('discard');
+    this.#end('discard', 'none');
+  }
+
+  /** The work threw, so the connection is reset if there is a hook for that, and closed if not. */
+  fail(error: unknown): void {
+    const slot = this.#slot;
+    if (slot === undefined) return;
+    if (slot.hooks.reset === undefined) return this.#end('destroy', this.#interruption(error) ?? 'failure');
+    slot.dirty ??= { error };
+    this.#end('release', this.#interruption(error) ?? 'exception');
   }
 
   [Symbol.dispose](): void {
@@ -78,10 +85,22 @@ export class Loan<T> implements Lease<T> {
     this.release();
   }
 
-  #end(ending: Ending): void {
+  /** The outcome of work that a signal cut short. */
+  #interruption(error: unknown): Outcome | undefined {
+    const { signal } = this.request;
+    if (isTimeout(error)) return 'timeout';
+    if (signal?.aborted) return isTimeout(signal.reason) ? 'timeout' : 'none';
+    // Node's own functions wrap the signal's reason.
+    const { name, cause } = Object(error) as Partial<Error>;
+    if (name === 'AbortError') return isTimeout(cause) ? 'timeout' : 'none';
+    return undefined;
+  }
+
+  #end(ending: Ending, outcome: Outcome): void {
     const slot = this.#slot;
     if (slot === undefined) return;
     this.#slot = undefined;
-    this.#owner.takeBack(this, slot, ending);
+    if (!this.#reported) this.#pool.reported(this, slot, outcome, undefined);
+    this.#pool.takeBack(this, slot, ending);
   }
 }

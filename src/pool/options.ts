@@ -43,7 +43,7 @@ export interface PoolSettings {
   maxUses: number;
   /** Reports a lease held this long. Default 60,000. */
   leakAfterMs: number;
-  /** Adds to a leak report where the lease was taken. */
+  /** Shows where leases were taken, in leak reports and time-outs. */
   captureStacks: boolean;
   /** Finds the best limit between `min` and `max` by measuring. */
   autoSize: boolean;
@@ -60,7 +60,7 @@ const optional = (spec: Spec): Spec => ({ ...spec, off: true }) as Spec;
 const flag = (help: string): Spec => ({ kind: 'boolean', default: false, help });
 
 export const POOL_OPTIONS = {
-  name: { kind: 'string', default: 'pool', help: 'Appears in errors, events and metrics' },
+  name: { kind: 'string', default: 'pool', fixed: true, help: 'Appears in errors, events and metrics' },
   min: { kind: 'integer', min: 0, atMost: 'max', default: 0, help: 'Connections kept open' },
   max: count(1, 10, 'Most connections, counting those being opened or closed'),
   minIdle: { kind: 'integer', min: 0, atMost: 'maxIdle', default: 0, help: 'Spare connections opened ahead' },
@@ -79,7 +79,7 @@ export const POOL_OPTIONS = {
   maxCreating: count(1, 4, 'Connects under way at once'),
   createAttempts: count(1, 3, 'Failed connects in a row before callers are told'),
   createTimeoutMs: duration(3000, 'Time allowed for one connect'),
-  validateTimeoutMs: duration(1000, 'Time allowed for one validation'),
+  validateTimeoutMs: duration(1000, 'Time allowed for one validation or reset'),
   destroyTimeoutMs: duration(3000, 'Time allowed for closing one connection'),
   validateAfterIdleMs: {
     kind: 'number',
@@ -93,7 +93,7 @@ export const POOL_OPTIONS = {
   maxLifetimeMs: optional(duration(Infinity, 'Retire a connection at this age')),
   maxUses: optional(count(1, Infinity, 'Retire a connection after this many leases')),
   leakAfterMs: optional(duration(60_000, 'Report a lease held this long')),
-  captureStacks: flag('Add to a leak report where the lease was taken'),
+  captureStacks: flag('Show where leases were taken, in leak reports and time-outs'),
   autoSize: flag('Find the best limit between min and max by measuring'),
 } satisfies Record<keyof PoolSettings, Spec>;
 
@@ -101,6 +101,7 @@ export const HOOKS: Table = {
   create: { kind: 'function', required: true, help: 'Opens a connection' },
   destroy: { kind: 'function', help: 'Closes a connection' },
   validate: { kind: 'function', help: 'Checks a connection' },
+  reset: { kind: 'function', help: 'Cleans up a connection whose work has thrown' },
 };
 
 export const CLOSE_OPTIONS: Table = {

@@ -1,6 +1,7 @@
 import type { DestroyReason } from '../base/events.js';
-import type { Timer } from '../base/time.js';
+import type { PoolCore } from './core.js';
 import type { Loan } from './loan.js';
+import type { Hooks } from './types.js';
 
 /** Not counted: still connecting, or closed. */
 export const OUTSIDE = 0;
@@ -9,6 +10,7 @@ export const IDLE = 1;
 export const SHARED = 2;
 /** In use, and taking no more leases. */
 export const FULL = 3;
+/** Being validated or reset. */
 export const CHECKING = 4;
 /** Being checked because a neighbour's check hung, so no caller should count on it. */
 export const DOUBTED = 5;
@@ -20,22 +22,43 @@ export const UNSTAMPED = -1;
 
 /** One connection, and what the pool knows of it. */
 export class Slot<T> {
+  readonly pool: PoolCore<T>;
+  /** The hooks that made it, which stay its own when the pool gets others. */
+  readonly hooks: Hooks<T>;
+  /** The share of `maxLifetimeMs` and `maxUses` that it gets, so that connections do not all go at once. */
+  readonly lifeShare = 1 - Math.random() / 10;
   value!: T;
   state: State = OUTSIDE;
   leases = 0;
   uses = 0;
-  maxUses = Infinity;
   exclusive = false;
   /** To be validated when its last lease ends. */
   suspect = false;
+  /** To be reset when its last lease ends. */
+  dirty: { error: unknown } | undefined = undefined;
+  /** Its death has been held against its node. */
+  blamed = false;
   /** To be closed when its last lease ends. */
   retiring: DestroyReason | undefined = undefined;
   openedAt = 0;
+  connectMs = 0;
   idleSince = UNSTAMPED;
   /** When it was last used or validated. Kept only for a pool that validates. */
   provenAt = 0;
   trustedUntil = 0;
-  lifetime: Timer | undefined = undefined;
+
+  constructor(pool: PoolCore<T>, hooks: Hooks<T>) {
+    this.pool = pool;
+    this.hooks = hooks;
+  }
+
+  /** Accounts for time that the monotonic clock has missed. */
+  age(ms: number): void {
+    this.openedAt -= ms;
+    this.provenAt -= ms;
+    this.trustedUntil -= ms;
+    if (this.idleSince !== UNSTAMPED) this.idleSince -= ms;
+  }
 }
 
 function drop<Item>(items: Item[], item: Item): void {

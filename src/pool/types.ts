@@ -1,5 +1,5 @@
 import type { Listener, Meter } from '../base/events.js';
-import type { CallOptions } from '../base/options.js';
+import type { CallOptions, Priority } from '../base/options.js';
 
 /** What `create` is given. */
 export interface CreateContext {
@@ -19,9 +19,9 @@ export interface Hooks<T, Context = CreateContext> {
   destroy?: ((value: T) => unknown) | undefined;
   /** A throw, a time-out or a falsy result other than `undefined` means dead. */
   validate?: ((value: T, context: { readonly signal: AbortSignal }) => unknown) | undefined;
+  /** Cleans up after `use`'s work has thrown, as with a `ROLLBACK`. Unless it throws, times out or gives `false`, the connection is kept. */
+  reset?: ((value: T, context: { readonly error: unknown; readonly signal: AbortSignal }) => unknown) | undefined;
 }
-
-export type Priority = 'high' | 'normal' | 'low';
 
 export interface AcquireOptions extends CallOptions {
   /** Orders the queue, and never takes a lease away. Default `normal`. */
@@ -65,6 +65,8 @@ export interface PoolStats {
   limit: number;
   /** Connects keep failing and no connection is left. */
   down: boolean;
+  /** `close()` has been called. */
+  closed: boolean;
   borrows: number;
   created: number;
   destroyed: number;
@@ -96,6 +98,6 @@ export interface Managed<Stats extends PoolStats = PoolStats> extends AsyncDispo
 /** A pool of connections of type `T`. */
 export interface Pool<T, Options = AcquireOptions, Stats extends PoolStats = PoolStats> extends Managed<Stats> {
   acquire(options?: Options): Promise<Lease<T>>;
-  /** Borrows, runs `work`, and always ends the lease. If `work` throws, the connection is closed. */
+  /** Borrows, runs `work`, and always ends the lease. If `work` throws, the connection is reset or closed. */
   use<R>(work: (value: T) => R | PromiseLike<R>, options?: Options): Promise<R>;
 }

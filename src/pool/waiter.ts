@@ -6,6 +6,7 @@ import type { AcquireOptions } from './types.js';
 /** What a caller asks for. Drivers and clusters use more of it than a pool's own users. `timeoutMs` may be `Infinity`. */
 export interface Borrow extends AcquireOptions {
   node?: string | undefined;
+  key?: string | undefined;
   /** Served in order of arrival whatever the load, and starved by no priority: a store's write. */
   ordered?: boolean | undefined;
   /** The caller can repeat its work, so it may be used to probe a node. */
@@ -54,16 +55,16 @@ export abstract class Waiter<T> implements Timed {
   dropped(): void {}
 }
 
-// One executor for all promises: a closure for each made a long queue up to a fifth slower.
-let keptResolve: unknown;
-function keepResolve(resolve: unknown): void {
-  keptResolve = resolve;
-}
+export type Resolve<T> = (loan: Loan<T> | Promise<never>) => void;
 
 /** A caller of `acquire` or `use`. */
 export class PromiseWaiter<T> extends Waiter<T> {
-  readonly promise = new Promise<Loan<T>>(keepResolve);
-  readonly #resolve = keptResolve as (loan: Loan<T> | Promise<never>) => void;
+  readonly #resolve: Resolve<T>;
+
+  constructor(request: Borrow, resolve: Resolve<T>) {
+    super(request);
+    this.#resolve = resolve;
+  }
 
   grant(loan: Loan<T>): void {
     this.#resolve(loan);

@@ -199,15 +199,12 @@ describe('a failing node', () => {
     expect(failures).toBeLessThan(12);
   });
 
-  it('is still tried when all are set aside', async () => {
-    const { pool, state, load, during } = make();
+  it('is not set aside when all are frozen alike', async () => {
+    const { pool, state, load, during, eventsOf } = make();
     Object.assign(state, { a: 'frozen', b: 'frozen', c: 'frozen' });
     load(30);
-    await pass(2100);
-    expect(pool.stats()).toMatchObject({
-      leases: 30,
-      nodes: [{ setAside: true }, { setAside: true }, { setAside: true }],
-    });
+    await pass(6100);
+    expect([pool.stats().leases, eventsOf('setAside')]).toEqual([30, []]);
     state.b = 5;
     expect((await during(2100)).b).toBeGreaterThan(0);
   });

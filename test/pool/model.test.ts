@@ -1,6 +1,6 @@
 // Random borrows, aborts, failures, resizes and closes against hooks that settle only when the model says so.
 import { describe, expect, it, vi } from 'vitest';
-import { createCluster, createPool } from '../../src/index.js';
+import { createCluster, createKeyedPool, createPool } from '../../src/index.js';
 import { gate, pass, track, useFakeClock } from '../support/fakes.js';
 import { seeded } from '../support/random.js';
 
@@ -10,6 +10,8 @@ const SEEDS = Number(process.env.MODEL_SEEDS ?? 150);
 const STEPS = 250;
 const HOOK_TIMEOUT_MS = 400;
 const NODES = ['a:1', 'b:1', 'c:1'];
+const KEYS = ['k', 'l', 'm', 'n'];
+const RANKS = { high: 0, normal: 1, low: 2 };
 const CODES = ['ACQUIRE_TIMEOUT', 'CONNECT_FAILED', 'QUEUE_FULL', 'POOL_CLOSED', 'ABORTED'];
 
 function randomOptions({ pick, below }) {
@@ -47,24 +49,35 @@ class World {
   leases = [];
   faults = [];
   overtaken = [];
+  /** Time-outs in each line since it was last empty. Two may turn it to newest first. */
+  timeouts = new Map();
   healthy = false;
   closed = undefined;
   /** Nodes that were removed: if one comes back, its old pool drains beside its new one. */
   removed = new Set();
+  /** Keys whose last connect may have failed, so that they are pausing. */
+  failed = new Set();
 
-  constructor(seed, clustered) {
+  constructor(seed, kind) {
     this.random = seeded(seed);
     this.options = randomOptions(this.random);
     this.max = this.options.max;
-    this.nodes = clustered ? NODES : undefined;
+    this.nodes = kind === 'cluster' ? NODES : undefined;
+    this.maxTotal = kind === 'keyed pool' ? 1 + this.random.below(6) : Infinity;
+    this.keyed = kind === 'keyed pool';
+    // A quarter of clusters have a node on which all work fails at once.
+    this.sick = this.nodes && this.random() < 0.25 ? NODES[0] : undefined;
     const hooks = {
       create: (context) => this.create(context),
       destroy: (connection) => this.destroy(connection),
       validate: this.random() < 0.7 ? (connection) => this.validate(connection) : undefined,
+      reset: this.random() < 0.5 ? (connection) => this.reset(connection) : undefined,
     };
-    this.pool = clustered
-      ? createCluster({ ...this.options, ...hooks, nodes: NODES })
-      : createPool({ ...this.options, ...hooks });
+    this.resets = hooks.reset !== undefined;
+    const { min: _min, minIdle: _minIdle, ...perKey } = this.options;
+    if (this.keyed) this.pool = createKeyedPool({ ...perKey, ...hooks, maxTotal: this.maxTotal });
+    else if (this.nodes) this.pool = createCluster({ ...this.options, ...hooks, nodes: NODES });
+    else this.pool = createPool({ ...this.options, ...hooks });
   }
 
   demand(condition, fault) {
@@ -78,16 +91,20 @@ class World {
     return opened.promise;
   }
 
-  create({ node, evict, retire }) {
-    const busy = this.gates.filter(
-      (hook) => hook.node === node && hook.kind !== 'validate' && !hook.late && hook.expires > performance.now(),
-    );
-    const open = this.connections.filter((connection) => connection.node === node && !connection.destroyed);
-    // A connect that has timed out no longer counts, nor does the value that it gives later.
-    const counted = busy.length + open.filter((connection) => !connection.late).length;
-    this.demand(counted < this.max || this.removed.has(node), 'went above max');
+  /** Connections open, being opened or being closed. A hook that has timed out no longer counts, nor does its late value. */
+  places(belongs = () => true) {
+    const busy = this.gates.filter(({ kind, expires }) => kind !== 'validate' && expires > performance.now());
+    return [...busy, ...this.connections.filter(({ destroyed, late }) => !destroyed && !late)].filter(belongs).length;
+  }
+
+  /** A key plays the part of a node. */
+  create({ key, node = key, evict, retire }) {
+    this.demand(this.places((other) => other.node === node) < this.max || this.removed.has(node), 'went above max');
+    this.demand(this.places() < this.maxTotal, 'went above maxTotal');
     const expires = performance.now() + HOOK_TIMEOUT_MS;
+    this.failed.add(node);
     return this.hook('create', node, () => {
+      if (performance.now() < expires) this.failed.delete(node);
       const connection = { node, evict, retire, leases: 0, destroyed: 0, late: performance.now() >= expires };
       this.connections.push(connection);
       return connection;
@@ -98,6 +115,12 @@ class World {
     this.demand(connection.leases === 0 && !connection.destroyed, 'validated a connection in use or closed');
     connection.checking = true;
     return this.hook('validate', connection.node, () => !(connection.checking = false));
+  }
+
+  reset(connection) {
+    this.demand(connection.dirty, 'reset a clean connection');
+    connection.dirty = false;
+    return this.validate(connection);
   }
 
   destroy(connection) {
@@ -111,43 +134,66 @@ class World {
   borrow() {
     const { random } = this;
     const control = new AbortController();
-    const node = this.nodes && random() < 0.3 ? random.pick(this.nodes) : undefined;
+    const node = this.keyed ? random.pick(KEYS) : this.nodes && random() < 0.3 ? random.pick(this.nodes) : undefined;
     const exclusive = random() < 0.15;
+    const priority = random.pick(['normal', 'normal', 'normal', 'high', 'low']);
     const timeoutMs = random.pick([undefined, undefined, 0, 30, 200]);
-    const caller = { control, node, settled: false, deadline: performance.now() + (timeoutMs ?? 1000) };
+    const line = `${node} ${priority}`;
+    const deadline = performance.now() + (timeoutMs ?? 1000);
+    const caller = { control, node, exclusive, priority, line, settled: false, deadline };
+    const options = { signal: control.signal, timeoutMs, exclusive, priority, ...this.where(node) };
+    if (!this.callers.some((other) => !other.settled && other.line === line)) this.timeouts.set(line, 0);
     this.callers.push(caller);
-    this.pool.acquire({ signal: control.signal, timeoutMs, exclusive, node }).then(
-      (lease) => {
-        caller.settled = true;
-        const connection = lease.value;
-        this.demand(!connection.dead && !connection.checking && !connection.destroyed, 'lent an unusable connection');
-        this.demand(++connection.leases <= (exclusive ? 1 : this.options.concurrency), 'lent beyond concurrency');
-        this.demand(!connection.exclusive, 'shared an exclusive connection');
-        this.demand(node === undefined || connection.node === node, 'lent from the wrong node');
-        const overtaken = this.callers
-          .slice(0, this.callers.indexOf(caller))
-          .filter((other) => !other.settled && other.node === node);
-        if (!this.removed.has(node)) this.overtaken.push(...overtaken);
-        connection.exclusive = exclusive;
-        this.leases.push({ lease, connection });
-      },
-      (error) => {
-        caller.settled = true;
-        this.demand(CODES.includes(error.code), `rejected with ${error.stack}`);
-      },
-    );
+    const refused = (error) => {
+      if (caller.settled) return;
+      caller.settled = true;
+      if (error.code === 'ACQUIRE_TIMEOUT') this.timeouts.set(line, this.timeouts.get(line) + 1);
+      this.demand(CODES.includes(error.code), `rejected with ${error.stack}`);
+    };
+    if (random() < 0.5) {
+      const served = (lease) => this.served(caller, lease.value, lease);
+      return void this.pool.acquire(options).then(served, refused);
+    }
+    const work = (connection) => {
+      const { promise, resolve, reject } = gate();
+      this.served(caller, connection, { release: resolve, destroy: () => reject(new Error('failed')), viaUse: true });
+      return promise;
+    };
+    this.pool.use(work, options).catch(refused);
+  }
+
+  where(node) {
+    return this.keyed ? { key: node } : this.nodes ? { node } : {};
+  }
+
+  served(caller, connection, lease) {
+    const { node, exclusive, priority, line } = caller;
+    caller.settled = true;
+    const { dead, dirty, checking, destroyed } = connection;
+    this.demand(!dead && !dirty && !checking && !destroyed, 'lent an unusable connection');
+    this.demand(++connection.leases <= (exclusive ? 1 : this.options.concurrency), 'lent beyond concurrency');
+    this.demand(!connection.exclusive, 'shared an exclusive connection');
+    this.demand(node === undefined || connection.node === node, 'lent from the wrong node');
+    const position = this.callers.indexOf(caller);
+    const comesFirst = (other, index) =>
+      RANKS[other.priority] < RANKS[priority] ||
+      (other.line === line && index < position && this.timeouts.get(line) < 2);
+    const overtaken = this.callers.filter((other, i) => !other.settled && other.node === node && comesFirst(other, i));
+    if (!this.removed.has(node)) this.overtaken.push(...overtaken);
+    connection.exclusive = exclusive;
+    this.leases.push({ lease, connection });
   }
 
   takeOne(items) {
     return items.splice(this.random.below(items.length), 1)[0];
   }
 
-  giveBack(how) {
-    const held = this.takeOne(this.leases);
+  giveBack(how, held = this.random.pick(this.leases)) {
     if (held === undefined) return;
+    this.leases.splice(this.leases.indexOf(held), 1);
     held.connection.leases--;
     held.connection.exclusive = false;
-    if (how === 'destroy') held.connection.dead = true;
+    if (how === 'destroy') held.connection[held.lease.viaUse && this.resets ? 'dirty' : 'dead'] = true;
     held.lease[how]();
     if (this.random() < 0.1) held.lease.destroy();
   }
@@ -167,12 +213,14 @@ class World {
 
   resize() {
     this.max = 1 + this.random.below(5);
-    this.pool.resize({ max: this.max, min: this.random.below(this.max + 1) });
+    if (this.keyed) this.pool.resize({ max: this.max, maxTotal: (this.maxTotal = 1 + this.random.below(6)) });
+    else this.pool.resize({ max: this.max, min: this.random.below(this.max + 1) });
   }
 
   clear() {
-    for (const connection of this.connections) connection.dead = true;
-    this.pool.clear();
+    const key = this.keyed && this.random() < 0.7 ? this.random.pick(KEYS) : undefined;
+    for (const connection of this.connections) connection.dead ||= key === undefined || connection.node === key;
+    this.pool.clear(key && { key });
   }
 
   setNodes() {
@@ -204,7 +252,22 @@ class World {
     let draw = random() * moves.reduce((total, [weight]) => total + weight, 0);
     await moves.find(([weight]) => (draw -= weight) < 0)[1]();
     await pass();
+    for (
+      let held;
+      this.sick && (held = this.leases.find(({ connection }) => connection.node === this.sick));
+      await pass()
+    )
+      this.giveBack('destroy', held);
     this.check();
+  }
+
+  /** No key with nothing open waits while an idle connection could be closed for it. */
+  checkKeys(open, waiting) {
+    const idle = open.filter(({ leases, node }) => leases === 0 && !waiting.some((caller) => caller.node === node));
+    const isAtRest = this.gates.length === 0 && this.options.growAboveWaitRatio === 0;
+    const isOwed = ({ node }) => this.places((other) => other.node === node) === 0 && !this.failed.has(node);
+    if (isAtRest && (idle.length > 0 || this.places() < this.maxTotal))
+      this.demand(!waiting.some(isOwed), 'starved a key');
   }
 
   check() {
@@ -217,6 +280,7 @@ class World {
     );
     this.demand(!this.overtaken.some(({ settled }) => !settled), 'served out of order');
     this.overtaken = [];
+    if (this.keyed) this.checkKeys(open, waiting);
     const active = open.filter(({ leases }) => leases > 0).length;
     const truth = { size: open.length, active, idle: open.length - active, waiting: waiting.length };
     if (!this.closed) truth.leases = this.leases.length;
@@ -230,13 +294,14 @@ class World {
     this.healthy = true;
     for (let round = 0; round < 30; round++) {
       while (this.gates.length > 0) this.settle(true);
-      while (this.leases.length > 0) this.giveBack('release');
+      await pass();
+      for (; this.leases.length > 0; await pass()) this.giveBack('release');
       await pass(100);
       this.check();
     }
     if (!this.closed) {
-      for (const node of new Set([undefined, ...(this.nodes ?? [])])) {
-        const caller = track(this.pool.use(() => 'served', { node }));
+      for (const node of this.keyed ? KEYS : [undefined, ...(this.nodes ?? [])]) {
+        const caller = track(this.pool.use(() => 'served', this.where(node)));
         await pass(400);
         expect(caller.error ?? caller.value).toBe('served');
       }
@@ -252,13 +317,10 @@ class World {
   }
 }
 
-describe.each([
-  ['a pool', false],
-  ['a cluster', true],
-])('%s', (_, clustered) => {
+describe.each(['pool', 'cluster', 'keyed pool'])('a %s', (kind) => {
   it('keeps its invariants at every step', { timeout: SEEDS * 800 }, async () => {
     for (let seed = 0; seed < SEEDS; seed++) {
-      const world = new World(seed, clustered);
+      const world = new World(seed, kind);
       const jitter = vi.spyOn(Math, 'random').mockImplementation(seeded(seed + 1e6));
       let step = 0;
       try {

@@ -360,9 +360,11 @@ describe('callers', () => {
     const [caller] = [track(pool.acquire()), track(pool.acquire({ timeoutMs: 9000 }))];
     await pass(5002);
     const message =
-      'pool "orders": no connection within 5000 ms (2 of 2 in use, 2 waiting; the longest lease is 41 s old)';
+      'pool "orders": no connection within 5000 ms (2 of 2 in use, 2 waiting; the longest lease is 41 s old). ' +
+      'No lease came back meanwhile, so the holders may be waiting on this same pool; ' +
+      'captureStacks would show where they borrowed';
     expect(caller.error.message).toBe(message);
-    expect(eventsOf('timeout')).toEqual([{ type: 'timeout', pool: 'orders', timeoutMs: 5000 }]);
+    expect(eventsOf('timeout')).toEqual([{ type: 'timeout', pool: 'orders', timeoutMs: 5000, stalled: true }]);
   });
 
   it("get a signal's own reason, and share one listener that does not outlast them", async () => {
