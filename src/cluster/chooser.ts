@@ -79,7 +79,10 @@ export class Chooser<T> {
   #findProbe(request: Borrow, waiter: Waiter<T> | undefined): Slot<T> | undefined {
     const link = this.#probesDue.rotate();
     const { pool, health } = link.item;
-    if (!health.probeDue) return void link.remove();
+    if (!health.probeDue) {
+      link.remove();
+      return undefined;
+    }
     const isBest = this.#served - this.#repeatableAt > BETTER_WITHIN_CALLERS && (!request.oneway || this.#isOnlyOneway);
     if (!(request.repeatable || isBest) || pool.down || !mayTake(link.item, waiter)) return undefined;
     return pool.find(request);

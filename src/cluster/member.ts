@@ -28,7 +28,7 @@ export class Member<T> implements Parent<T> {
   inFlight = 0;
   /** When it last answered, or was given work while it had none. */
   progressAt = 0;
-  /** How many callers the cluster had served when it was last chosen. */
+  /** How many callers the cluster had served when it was last chosen: the lowest has the next turn. */
   chosenAt = 0;
   /** Ends the cluster's watch on its pool. */
   unwatch: (() => void) | undefined;
@@ -103,6 +103,9 @@ export class Member<T> implements Parent<T> {
     if (!loan.timed || !this.pool.timesLeases) return;
     const time = now();
     if (outcome !== 'timeout' && outcome !== 'lost' && outcome !== 'none') this.progressAt = time;
+    // It misses a turn, or a caller's regular pattern of mistakes could fall on this node alone.
+    if (outcome !== 'success' && outcome !== 'none' && loan.request.node === undefined)
+      this.chosenAt += this.#owner.group.size;
     this.health.report(outcome, method, loan.since, time, this.inFlight);
     // The lease may be held a while yet, so its end cannot be waited for.
     if (outcome === 'timeout') this.changed();

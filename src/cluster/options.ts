@@ -30,7 +30,7 @@ export function nodesSpec(rules: AddressRules, help: string): Spec {
 export const CLUSTER_NODES = nodesSpec({ opaque: true, dns: true }, 'The addresses to connect to');
 
 /** The settings of one node's pool. A bound of its own wins over the shared one on the other side. */
-export function settingsFor({ address: _, ...own }: NodeOptions, shared: PoolSettings): PoolSettings {
+export function settingsFor({ address: _address, ...own }: NodeOptions, shared: PoolSettings): PoolSettings {
   const settings = { ...shared, ...own };
   if (own.min === undefined) settings.min = Math.min(settings.min, settings.max);
   else settings.max = Math.max(settings.min, settings.max);

@@ -39,12 +39,16 @@ export class OutlierDetector {
 
   /** Whether it looks like an outlier by outcomes of this severity or worse, though that is not yet proved. */
   isSuspect(least: Severity): boolean {
-    return this.#worst(least, (evidence) => evidence.suspicion()) !== undefined;
+    return this.#worst(least, (evidence, severity) => evidence[severity].suspicion()) !== undefined;
   }
 
   /** Each silence costs a caller its whole deadline, so those are always judged in haste. */
   verdict(least: Severity, hasty: boolean): Verdict | undefined {
-    const severity = this.#worst(least, (evidence, each) => evidence.proof(hasty || each === SILENCE));
+    const severity = this.#worst(least, (evidence, each) => {
+      // Failing is no worse than raising exceptions unless the peers also succeed more.
+      if (each === FAILURE && evidence[EXCEPTION].proof(true) === 0) return 0;
+      return evidence[each].proof(hasty || each === SILENCE);
+    });
     if (severity === undefined) return undefined;
     const cases = [...this.#streak].map(([method, evidence]) => ({ method, evidence: evidence[severity] }));
     const { method, evidence } = cases.reduce((a, b) => (b.evidence.suspicion() > a.evidence.suspicion() ? b : a));
@@ -63,10 +67,10 @@ export class OutlierDetector {
     for (const evidence of this.#byMethod.values()) for (const each of evidence) each.close();
   }
 
-  #worst(least: Severity, weigh: (evidence: Evidence, severity: Severity) => number): Severity | undefined {
+  #worst(least: Severity, weigh: (evidence: BySeverity<Evidence>, severity: Severity) => number): Severity | undefined {
     return WORST_FIRST.find((severity) => {
       let logOdds = 0;
-      for (const evidence of this.#streak.values()) logOdds += weigh(evidence[severity], severity);
+      for (const evidence of this.#streak.values()) logOdds += weigh(evidence, severity);
       return severity >= least && logOdds >= CERTAIN;
     });
   }

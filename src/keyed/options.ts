@@ -14,6 +14,6 @@ export const KEYED_OPTIONS = {
   maxTotal: { kind: 'integer', min: 1, required: true, help: 'Most connections of all keys together' },
 } satisfies Record<keyof KeyedSettings, Spec>;
 
-export function perKey({ maxTotal: _, ...settings }: KeyedSettings): PoolSettings {
+export function perKey({ maxTotal: _maxTotal, ...settings }: KeyedSettings): PoolSettings {
   return { ...settings, min: 0, minIdle: 0 };
 }
