@@ -41,6 +41,7 @@ export interface CallOwner {
 /** One call by a user, from its acceptance to its one outcome. */
 export class Call<R = unknown> extends Operation implements Timed {
   declare method: string;
+  timeoutMs = 0;
   deadline = 0;
   lane: Lane | undefined = undefined;
   earlier: Timed | undefined = undefined;
@@ -75,6 +76,11 @@ export class Call<R = unknown> extends Operation implements Timed {
       this.#resolve = resolve;
       this.#reject = reject;
     });
+  }
+
+  /** To within a millisecond. */
+  get acceptedAt(): number {
+    return this.deadline - this.timeoutMs;
   }
 
   get mayHaveRun(): boolean {

@@ -7,6 +7,7 @@ import { quote } from '../base/text.js';
 import { isTimeout, now } from '../base/time.js';
 import { Call, type CallOwner, type CallTrace, type Failure } from './call.js';
 import type { DriverSettings } from './options.js';
+import { SignalDeadlines } from './signal-deadlines.js';
 
 /** What sets one kind of call apart. */
 export interface CallKind {
@@ -42,6 +43,7 @@ export class Calls implements CallOwner {
     (call, timeoutMs) => call.reject(this.#explain(call, 'CALL_TIMEOUT', `did not finish within ${timeoutMs} ms`)),
     (call, reason) => call.end(reason, this.#failureBySignal(call, reason)),
   );
+  readonly #signals = new SignalDeadlines();
   readonly #closers: (() => void)[] = [];
 
   constructor(system: string, settings: DriverSettings, observers: Observers) {
@@ -53,6 +55,17 @@ export class Calls implements CallOwner {
 
   get maxQueuedBytes(): number {
     return this.#settings.maxQueuedBytes;
+  }
+
+  /** When a call's caller will give up, as far as can be told at `time`: a signal may come before the deadline. */
+  dueAt(call: Call, time: number): number {
+    return this.#signals.dueAt(call, time);
+  }
+
+  /** Fails a call unsent, since it is due sooner than the `neededMs` that it would take. */
+  shed(call: Call, neededMs: number): void {
+    this.#signals.watch(call);
+    call.reject(this.tooLate(call.method, neededMs));
   }
 
   /** For a call that is failed unsent, since it would need `neededMs` and has less. */
@@ -79,7 +92,8 @@ export class Calls implements CallOwner {
     const call = this.#open<R>(method, table, options?.signal, kind);
     call.priority = options?.priority;
     call.hold(bytes);
-    this.#deadlines.add(call as Call, options?.timeoutMs ?? this.#settings.callTimeoutMs);
+    call.timeoutMs = options?.timeoutMs ?? this.#settings.callTimeoutMs;
+    this.#deadlines.add(call as Call, call.timeoutMs);
     return call;
   }
 
@@ -162,6 +176,7 @@ export class Calls implements CallOwner {
   /** The caller gets the signal's own reason, but for monitors a deadline is a deadline however it was given. */
   #failureBySignal(call: Call, reason: unknown): Failure {
     if (!isTimeout(reason)) return ABORTED;
+    this.#signals.timedOut(call.acceptedAt);
     return {
       code: 'CALL_TIMEOUT',
       error: this.#explain(call, 'CALL_TIMEOUT', 'did not finish before its signal timed out'),

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { hasCode, MillpondError, messageOf } from '../base/errors.js';
-import { afterPendingReads, later, nextTurn, type Timer } from '../base/time.js';
+import { afterPendingReads, later, nextTick, nextTurn, type Timer } from '../base/time.js';
 import { IdTable } from '../net/id-table.js';
 import { Outbox } from '../net/outbox.js';
 import type { CreateContext } from '../pool/types.js';
@@ -85,7 +85,7 @@ export abstract class RpcConnection<Reply> implements Pooled {
     const closed = (): void => this.destroy('the server closed it');
     socket.on('error', (cause) => this.destroy(messageOf(cause), cause));
     socket.on('end', closed).on('close', closed);
-    if (socket.destroyed) process.nextTick(closed);
+    if (socket.destroyed) nextTick(closed);
   }
 
   /** Cuts the socket's bytes into replies, and gives each to `answer`. A throw ends the connection. */

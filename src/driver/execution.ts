@@ -5,6 +5,7 @@ import { type Borrow, Waiter } from '../pool/waiter.js';
 import type { Pooled } from './connection.js';
 import { plainCause } from './errors.js';
 import type { Executor } from './executor.js';
+import type { InFlightLimit } from './in-flight-limit.js';
 import { type CancelListener, type Operation, pause } from './operation.js';
 import { classify, ranOutOfTime } from './outcome.js';
 
@@ -43,6 +44,9 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
   readonly #sink: Sink<R>;
   #loan: Loan<Connection> | undefined = undefined;
   #sentAt = 0;
+  /** Set if the attempt shares its connection, with the number of requests that its node then had. */
+  #limit: InFlightLimit | undefined = undefined;
+  #inFlight = 0;
   #failures = 0;
 
   constructor(executor: Executor<Connection>, operation: Operation, command: Command<Connection, R>, sink: Sink<R>) {
@@ -106,6 +110,8 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
     let attempt: Promise<R>;
     this.#loan = loan;
     this.#sentAt = now();
+    this.#limit = this.#executor.limitOn(connection.node);
+    this.#inFlight = this.#limit?.inFlight ?? 0;
     try {
       if (operation.done) throw operation.reason;
       operation.sent(connection.node);
@@ -121,7 +127,9 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
     const { method } = this.#operation;
     const loan = this.#loan as Loan<Connection>;
     if (!this.#command.exclusive) {
-      if (method !== undefined) this.#executor.quickTimes.record(method, now() - this.#sentAt);
+      const time = now();
+      if (method !== undefined) this.#executor.quickTimes.record(method, time - this.#sentAt);
+      this.#limit?.record(this.#inFlight, this.#sentAt, time);
       loan.report('success', method);
       if (!this.#command.keeps?.(result)) loan.release();
     }
@@ -135,7 +143,8 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
     if (loan !== undefined) {
       this.#loan = undefined;
       loan.report(classify(error, operation, this.#command.route === undefined), operation.method);
-      if (operation.done) executor.endLease(loan, 'release');
+      const onLateReply = (): void => this.#limit?.record(Infinity, this.#sentAt, now());
+      if (operation.done) executor.endLease(loan, 'release', onLateReply);
       else loan.release();
     }
     const pauseMs = this.#pauseBeforeRetry(error);
@@ -150,7 +159,7 @@ export class Execution<Connection extends Pooled, R> extends Waiter<Connection> 
     const executor = this.#executor;
     if (this.#operation.done || isPermanent(error) || !this.#command.mayRetry?.(error)) return undefined;
     // Closing does not sit out an outage.
-    if (executor.calls.closed && executor.cluster.down) return undefined;
+    if (executor.calls.closed && executor.cluster.stranded) return undefined;
     // Only a repeat of what may have run adds to a server's work.
     const isRepeat = error instanceof MillpondError && error.mayHaveRun;
     if (!isRepeat || executor.spendRetry()) return backoffMs(++this.#failures, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);

@@ -4,12 +4,14 @@ import { now } from '../base/time.js';
 import { ClusterCore } from '../cluster/core.js';
 import type { Nodes } from '../cluster/options.js';
 import type { ClusterHooks } from '../cluster/types.js';
+import type { PoolCore } from '../pool/core.js';
 import type { Loan } from '../pool/loan.js';
-import { CLOSE_OPTIONS } from '../pool/options.js';
+import { CLOSE_OPTIONS, type PoolSettings } from '../pool/options.js';
 import { Background } from './background.js';
 import { Calls } from './calls.js';
 import type { ConnectContext, Pooled } from './connection.js';
 import { type Command, Execution, type Sink } from './execution.js';
+import { InFlightLimit } from './in-flight-limit.js';
 import type { Operation } from './operation.js';
 import type { DriverSettings } from './options.js';
 import { QuickTimes } from './quick-times.js';
@@ -42,19 +44,21 @@ export class Executor<Connection extends Pooled> {
   readonly calls: Calls;
   readonly background = new Background();
   readonly quickTimes = new QuickTimes();
+  readonly #hooks: ClusterHooks<Connection>;
+  readonly #limits = new WeakMap<PoolCore<Connection>, InFlightLimit>();
   readonly #budget = new RetryBudget();
   /** Leases that are kept only for the replies to abandoned requests. */
   readonly #lingering = new Set<Loan<Connection>>();
 
   constructor(settings: DriverSettings, nodes: Nodes, policy: Policy<Connection>) {
-    const hooks: ClusterHooks<Connection> = {
+    this.#hooks = {
       create: (context) => policy.connect(context),
       validate: (connection) => (policy.validate ? policy.validate(connection) : connection.validate()),
       destroy: (connection) => policy.close?.(connection) ?? connection.close(),
     };
     this.settings = settings;
     this.policy = policy;
-    this.cluster = new ClusterCore(settings.pool, hooks, policy.nodesSpec, nodes, policy.maxInFlight);
+    this.cluster = new ClusterCore(settings.pool, this.#hooks, policy.nodesSpec, nodes, policy.maxInFlight);
     this.calls = new Calls(policy.system, settings, this.cluster.observers);
   }
 
@@ -74,13 +78,30 @@ export class Executor<Connection extends Pooled> {
   }
 
   /** Ends a lease once its server is no longer busy for callers who have gone, so that `max` bounds the server's work. */
-  endLease(loan: Loan<Connection>, ending: 'release' | 'discard'): void {
+  endLease(loan: Loan<Connection>, ending: 'release' | 'discard', onEnd?: () => void): void {
     this.#lingering.add(loan);
     loan.value.afterAbandoned(() => {
       this.#lingering.delete(loan);
+      onEnd?.();
       loan[ending]();
     });
     if (this.calls.closed) this.#stopLingering();
+  }
+
+  /** Where each connection carries one call at a time, `max` is limit enough. */
+  limitOn(node: string): InFlightLimit | undefined {
+    const { cluster } = this;
+    if (cluster.settings.concurrency === 1 || !cluster.has(node)) return undefined;
+    const pool = cluster.route({ node }) as PoolCore<Connection>;
+    let limit = this.#limits.get(pool);
+    if (limit === undefined) this.#limits.set(pool, (limit = new InFlightLimit(pool, () => cluster.maxLeasesPerNode)));
+    return limit;
+  }
+
+  /** Applies the settings, which have been changed in place. With `reconnect`, the present connections are retired. */
+  reconfigure(pool: PoolSettings, reconnect: boolean): void {
+    this.cluster.maxLeasesPerNode = this.policy.maxInFlight ?? Infinity;
+    this.cluster.reconfigure(pool, reconnect ? this.#hooks : undefined);
   }
 
   /** The reserve is twice what can be in flight, so the loss of any node, or of all, is within it. */
@@ -98,6 +119,7 @@ export class Executor<Connection extends Pooled> {
     this.#stopLingering();
     await finished;
     this.background.stop();
+    for (const { pool } of this.cluster.members) this.#limits.get(pool)?.stop();
     await this.cluster.close({ timeoutMs: Math.max(0, deadline - now()) });
     // Leases may have made further calls meanwhile.
     await this.calls.close(0);

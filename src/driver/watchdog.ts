@@ -1,4 +1,4 @@
-import { afterPendingReads, later, type Timer } from '../base/time.js';
+import { Alarm, afterPendingReads, later, now, type Timer } from '../base/time.js';
 
 /** Silence is counted in ticks, not by the clock, so that a stall of our own process is not taken for the server's. */
 const TICKS_TO_PING = 2;
@@ -21,7 +21,7 @@ export class Watchdog {
   readonly #connection: Watched;
   readonly #ping: () => Promise<unknown>;
   readonly #tickMs: number;
-  #timer: Timer | undefined;
+  readonly #alarm = new Alarm(() => this.#tick());
   #doubt: Timer | undefined;
   #silentTicks = 0;
   #backlog = 0;
@@ -34,7 +34,7 @@ export class Watchdog {
 
   /** Watches until no request is left. */
   start(): void {
-    this.#timer ??= later(this.#tickMs, this.#tick);
+    if (!this.#alarm.isSet) this.#alarm.set(now() + this.#tickMs);
   }
 
   heard(): void {
@@ -56,19 +56,18 @@ export class Watchdog {
   }
 
   stop(): void {
-    clearTimeout(this.#timer);
+    this.#alarm.clear();
     clearTimeout(this.#doubt);
   }
 
-  readonly #tick = (): void => {
+  #tick(): void {
     const { inFlight, backlog } = this.#connection;
     // A ping cannot overtake a long upload, whose progress is a sign of life too.
     if (backlog < this.#backlog || inFlight === 0) this.heard();
     this.#backlog = backlog;
-    this.#timer = undefined;
     if (inFlight === 0) return;
     this.start();
     if (this.#silentTicks === TICKS_TO_PING) this.#ping().catch(() => {});
     if (this.#silentTicks++ === TICKS_TO_GIVE_UP) this.#connection.destroy('it fell silent and did not answer a ping');
-  };
+  }
 }

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { connect, isIP, type LookupFunction, type NetConnectOpts, type OnReadOpts, type Socket } from 'node:net';
 import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import { parseAddress } from '../base/address.js';
-import { messageOf } from '../base/errors.js';
+import { MillpondError, messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import type { TlsOptions } from './tls-options.js';
 
@@ -103,10 +103,10 @@ async function reachSecurely(socket: Socket, signal: AbortSignal): Promise<Socke
     return await reach(socket, 'secureConnect', signal);
   } catch (cause) {
     if (!isConnected || (socket as TLSSocket).authorizationError) throw cause;
-    const { reason = messageOf(cause), code } = cause as { reason?: string; code?: string };
-    throw Object.assign(new Error(`the TLS handshake failed (${reason}); does the server use TLS?`, { cause }), {
-      code,
-    });
+    // OpenSSL's whole message is mostly the place in its source.
+    const { reason = messageOf(cause) } = cause as { reason?: string };
+    const message = `the TLS handshake failed (${reason}); does the server use TLS?`;
+    throw new MillpondError('CONNECT_FAILED', message, { cause });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { nextTick } from '../base/time.js';
 
 /** Above this, copying writes together costs more than it saves. */
 const JOIN_BELOW_BYTES = 64 * 1024;
@@ -31,7 +32,7 @@ export class Outbox {
         this.#socket.write(bytes, onWritten && this.#ifWritten([onWritten]));
         return this.#noteAccepted();
       }
-      process.nextTick(this.#flush);
+      nextTick(this.#flush);
     }
     this.#pieces.push(bytes);
     this.#bytes += bytes.length;

@@ -134,6 +134,15 @@ export class ThriftDriver extends Driver<ThriftConnection> implements ThriftServ
     this.#executor.cluster.setNodes(nodes);
   }
 
+  override reconfigure(settings: ThriftSettings): void {
+    super.reconfigure(withLifetimes(settings));
+  }
+
+  protected override reconfigured(keys: readonly string[]): void {
+    this.#shared.hint = firstCallHint(this.#settings);
+    if (keys.includes('nodes')) this.setNodes(this.#settings.nodes);
+  }
+
   #clientOn<Module extends object>(route: Route, module: Module, options?: ClientOptions): ThriftClient<Module> {
     const binding = this.#clients.bind(module, options);
     return new binding.Client(route, binding) as ThriftClient<Module>;
@@ -146,7 +155,7 @@ export class ThriftDriver extends Driver<ThriftConnection> implements ThriftServ
       node: connection.node,
       client: (module, options) => this.#clientOn(route, module, options),
     };
-    const session = new Session(connection, handle, this.#settings);
+    const session = new Session(connection, handle, this.#shared.codec, this.#settings);
     this.#sessions.set(connection, session);
     context.signal.addEventListener('abort', () => void connection.close());
     await session.open();
