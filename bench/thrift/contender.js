@@ -2,14 +2,17 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { here } from '../../test/thrift/toolchain.js';
 import { contend, load } from '../harness.js';
 import { CALLS } from './calls.js';
+import { thriftrwCaller } from './thriftrw.js';
 
 process.noDeprecation = true;
 const require = createRequire(import.meta.url);
 const thrift = require('thrift');
 const HOST = '127.0.0.1';
 const MAX = 10;
+const IDL = here('idl/lab.thrift');
 
 const stockOptions = ({ transport, protocol, tls }) => ({
   transport: transport === 'framed' ? thrift.TFramedTransport : thrift.TBufferedTransport,
@@ -29,7 +32,12 @@ const callOn = (client, { method, args }) =>
   );
 
 const CONTENDERS = {
-  async millpond(Lab, { port, transport, protocol, tls, concurrency, way }, { method, args }) {
+  async millpond(_, work, call) {
+    const { loadThrift } = await import('millpond/thrift');
+    return CONTENDERS.compiled((await loadThrift(IDL)).Lab, work, call);
+  },
+
+  async compiled(Lab, { port, transport, protocol, tls, concurrency, way }, { method, args }) {
     const { connectThrift } = await import('millpond/thrift');
     const service = await connectThrift({
       nodes: [`${HOST}:${port}`],
@@ -80,6 +88,12 @@ const CONTENDERS = {
       });
   },
 
+  thriftrw(_, { port }, { method, args }) {
+    const factory = { create: () => thriftrwCaller(IDL, HOST, port, method), destroy: async () => {} };
+    const pool = require('generic-pool').createPool(factory, { max: MAX, acquireTimeoutMillis: 5000 });
+    return () => pool.use((call) => call(args));
+  },
+
   'node-thrift-pool'(Lab, work, call) {
     const bounds = { host: HOST, port: work.port, max_connections: MAX };
     const client = require('node-thrift-pool')(thrift, Lab, bounds, stockOptions(work));
@@ -93,7 +107,8 @@ const CONTENDERS = {
 };
 
 async function prepare(work) {
-  const call = CALLS[work.call](work.size, require(`${work.generated}/lab_types.js`));
+  const types = process.argv[2] === 'millpond' ? undefined : require(`${work.generated}/lab_types.js`);
+  const call = CALLS[work.call](work.size, (type, fields) => (types ? new types[type](fields) : fields));
   const makeCall = await CONTENDERS[process.argv[2]](require(`${work.generated}/Lab.js`), work, call);
   return async () => {
     if (!call.isRight(await makeCall())) throw new Error(`a wrong answer to ${call.method}`);
