@@ -20,7 +20,7 @@ function stepIn({ type, field, keys, count }: Level): string | number | undefine
   return type === STRUCT ? field : type === LIST ? count - 1 : keys?.[(count - 1) >> 1];
 }
 
-function isArrayLike(value: unknown): boolean {
+function isArrayLike(value: unknown): value is Level['given'] {
   return Array.isArray(value) || ArrayBuffer.isView(value);
 }
 
@@ -67,7 +67,8 @@ export class OutputProtocol {
   }
 
   writeStructBegin(): void {
-    const given = this.#level === undefined ? undefined : this.#given('an object', holdsProperties);
+    const original = this.#level && this.#original();
+    const given = holdsProperties(original) ? original : this.#misfit('an object', original);
     this.#writer.writeStructBegin();
     this.#enter(STRUCT, given, undefined);
   }
@@ -85,7 +86,8 @@ export class OutputProtocol {
   }
 
   writeListBegin(type: number, size: unknown): void {
-    const given = this.#given('an array', isArrayLike);
+    const original = this.#original();
+    const given = isArrayLike(original) ? original : this.#misfit('an array', original);
     if (typeof size !== 'number') throw new Mismatch('expected an array');
     this.#writer.writeListBegin(type, size);
     this.#enter(LIST, given, undefined);
@@ -96,7 +98,8 @@ export class OutputProtocol {
   }
 
   writeMapBegin(keyType: number, valueType: number, size: number): void {
-    const given = this.#given('a plain object', holdsProperties);
+    const original = this.#original();
+    const given = holdsProperties(original) ? original : this.#misfit('a plain object', original);
     const keys = given && Object.keys(given);
     if (keys !== undefined && keys.length > size) this.#note(lostKey('the key "__proto__"'));
     if (size > 0 && keyType >= STRUCT && keyType <= LIST) throw lostKey('a struct or a container as a key');
@@ -142,8 +145,8 @@ export class OutputProtocol {
   }
 
   writeString(value: unknown): void {
-    if (ArrayBuffer.isView(value)) this.writeBinary(value);
-    else this.#item().writeString(value);
+    if (typeof value === 'string' || !ArrayBuffer.isView(value)) this.#item().writeString(value);
+    else this.writeBinary(value);
   }
 
   writeBinary(value: unknown): void {
@@ -167,17 +170,19 @@ export class OutputProtocol {
     return this.#writer;
   }
 
-  /** Begins an item that is a struct or a container, and gives its original if that is known and `fits`. */
-  #given(what: string, fits: (value: unknown) => boolean): Level['given'] {
+  /** Begins an item that is a struct or a container, and gives what the caller passed for it, if that is known. */
+  #original(): unknown {
     const level = this.#level as Level;
-    level.count++;
-    const isArgument = level.outer === undefined;
-    if (!isArgument && level.given === undefined) return undefined;
-    const value = isArgument ? this.#present[level.count - 1] : level.given?.[stepIn(level) as string | number];
-    if (fits(value)) return value as Level['given'];
-    const isDefault = level.type === STRUCT && (value === undefined || value === null);
-    if (!isDefault) this.#note(expected(what, value));
-    return undefined;
+    const { type, given, outer } = level;
+    const index = level.count++;
+    if (outer === undefined) return this.#present[index];
+    return type === LIST ? given?.[index] : given?.[stepIn(level) as string];
+  }
+
+  /** An original that is not of the kind being written is a fault, unless it is unknown or a default stands for it. */
+  #misfit(what: string, original: unknown): undefined {
+    const isInContainer = this.#level?.type !== STRUCT && this.#level?.given !== undefined;
+    if (isInContainer || (original !== undefined && original !== null)) this.#note(expected(what, original));
   }
 
   /** Where an argument is left out, a default may be written, which puts those after it out of step until the end. */

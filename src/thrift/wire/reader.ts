@@ -1,15 +1,11 @@
-import { isUtf8 } from 'node:buffer';
 import { ByteReader } from '../../net/byte-reader.js';
+import { TextReader } from '../../rows/text-reader.js';
 import { MAX_DEPTH } from './kinds.js';
 import { Unrepresentable } from './mismatch.js';
 import { type Source, Walk } from './walk.js';
 
 const NOTHING = Buffer.alloc(0);
 const LONGEST_NAME_BYTES = 4096;
-/** Up to here, making ASCII text from its codes beats the call into Node's decoder. */
-const SHORT_TEXT = 24;
-/** For each length of short text, an array to hold its codes. */
-const CODES = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => Array.from({ length }, () => 0));
 
 /** The eight bytes last loaded, the highest first. */
 export const WORD = new DataView(new ArrayBuffer(8));
@@ -32,6 +28,7 @@ export abstract class Reader extends ByteReader implements Source {
   /** Where the message must end at the latest. It is past `end` while the message is still arriving. */
   #limit = 0;
   #arriving = false;
+  #texts: TextReader | undefined;
 
   constructor() {
     super(NOTHING);
@@ -61,6 +58,7 @@ export abstract class Reader extends ByteReader implements Source {
   /** Goes on with a message whose bytes have moved or grown. */
   resume(bytes: Buffer, at: number, end: number, limit?: number): void {
     this.bytes = bytes;
+    this.#texts = undefined;
     this.at = at;
     this.end = end;
     this.#limit = limit ?? end;
@@ -70,6 +68,7 @@ export abstract class Reader extends ByteReader implements Source {
   /** Lets go of the message's bytes. */
   close(): void {
     this.bytes = NOTHING;
+    this.#texts = undefined;
   }
 
   get name(): string {
@@ -106,14 +105,10 @@ export abstract class Reader extends ByteReader implements Source {
   }
 
   readString(): string {
-    const count = this.readLength();
-    const at = this.advance(count);
-    if (count > SHORT_TEXT) return this.#utf8(at);
-    const { bytes } = this;
-    const codes = CODES[count] as number[];
-    let seen = 0;
-    for (let i = 0; i < count; i++) seen |= codes[i] = bytes[at + i] as number;
-    return seen < 0x80 ? String.fromCharCode(...codes) : this.#utf8(at);
+    const start = this.advance(this.readLength());
+    const text = (this.#texts ??= new TextReader(this.bytes, this.end)).read(start, this.at);
+    if (text === undefined) throw new Unrepresentable('a string is not UTF-8; if it holds bytes, declare it as binary');
+    return text;
   }
 
   readBinary(): Buffer {
@@ -151,13 +146,6 @@ export abstract class Reader extends ByteReader implements Source {
     if (count < 0 || this.at + count > this.#limit) throw this.#tooLarge(`${count} bytes`);
     this.wanted = this.at + count;
     throw INCOMPLETE;
-  }
-
-  /** Node decodes a bad byte as U+FFFD, so only text that holds one needs a second look. */
-  #utf8(start: number): string {
-    const text = this.bytes.toString(undefined, start, this.at);
-    if (!text.includes('\ufffd') || isUtf8(this.bytes.subarray(start, this.at))) return text;
-    throw new Unrepresentable('a string is not UTF-8; if it holds bytes, declare it as binary');
   }
 
   #enter(size: number, leastBytes: number): number {
