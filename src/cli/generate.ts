@@ -1,5 +1,5 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { basename, dirname, extname } from 'node:path';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
 import { MillpondError, messageOf } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { type Language, moduleText } from '../thrift/generate/module.js';
@@ -11,7 +11,15 @@ const OUTPUTS: Record<string, Record<string, Language>> = {
   '.mts': { '.mts': 'ts' },
   '.js': { '.js': 'js', '.d.ts': 'd.ts' },
   '.mjs': { '.mjs': 'js', '.d.mts': 'd.ts' },
+  '.cjs': { '.cjs': 'cjs', '.d.cts': 'd.ts' },
 };
+
+/** Whether Node would refuse an ES module in a .js file here, as it does after a plain `npm init`. */
+async function isCommonJs(folder: string): Promise<boolean> {
+  const manifest = await readFile(join(folder, 'package.json'), 'utf8').catch(() => undefined);
+  if (manifest !== undefined) return /"type"\s*:\s*"commonjs"/.test(manifest);
+  return dirname(folder) !== folder && isCommonJs(dirname(folder));
+}
 
 /** Writes the module for a .thrift file, and gives the paths written. A bad file leaves them as they were. */
 export async function generate(file: string, out: string, options: LoadOptions): Promise<string[]> {
@@ -25,7 +33,8 @@ export async function generate(file: string, out: string, options: LoadOptions):
   const written: string[] = [];
   for (const [own, language] of Object.entries(outputs)) {
     const path = out.slice(0, -ending.length) + own;
-    const text = moduleText(schema, language, basename(file));
+    const needsRequire = own === '.js' && (await isCommonJs(resolve(dirname(out))));
+    const text = moduleText(schema, needsRequire ? 'cjs' : language, basename(file));
     try {
       await mkdir(dirname(path), { recursive: true });
       await writeFile(path, text);

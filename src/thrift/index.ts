@@ -6,6 +6,7 @@ import { moduleOf, type ThriftModule } from './define.js';
 import { type LoadOptions, readSchema } from './idl/read.js';
 import type { ThriftService } from './types.js';
 
+export type { Auth, BearerAuth, KerberosAuth, PlainAuth } from '../auth/options.js';
 export { defineThrift, type ServiceDefinition, type ThriftModule } from './define.js';
 export type { LoadOptions } from './idl/read.js';
 export type { ThriftOptions } from './options.js';

@@ -38,15 +38,16 @@ describe('millpond generate', () => {
     );
   });
 
-  it('exports what loadThrift gives, and carries the doc comments', async () => {
+  it.each(['module', 'commonjs'])('exports what loadThrift gives, with doc comments, in a %s package', async (type) => {
     const project = newProject();
+    writeFileSync(join(project, 'package.json'), JSON.stringify({ type }));
     await generate(project, LANGUAGE, 'deep/down/language.js');
     const script = `
       import assert from 'node:assert/strict';
       import { inspect } from 'node:util';
       import { loadThrift } from 'millpond/thrift';
       import * as generated from './deep/down/language.js';
-      const shown = (module) => inspect({ ...module }, { depth: 9, sorted: true });
+      const shown = ({ default: _, 'module.exports': __, ...exported }) => inspect(exported, { depth: 9, sorted: true });
       assert.equal(shown(generated), shown(await loadThrift(${JSON.stringify(LANGUAGE)})));
       console.log(generated.BIG);`;
     expect(await runScript(script, { cwd: project })).toBe('-9223372036854775808n');

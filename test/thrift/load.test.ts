@@ -64,6 +64,7 @@ describe('loadThrift', () => {
 
   it.each([
     ['a byte-order mark and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['a line separator in a comment', (text) => `// one\u2028two\n${text}`],
     ['CR alone', (text) => text.replaceAll('\n', '\r')],
     ['tabs, and no final line break', (text) => `${text.replaceAll('\n  ', '\n\t')}// end`],
     [

@@ -2,8 +2,8 @@
 import { type Definition, keyOf, type Schema } from '../idl/schema.js';
 import { block, documented, HELPERS, Typings } from './typings.js';
 
-/** TypeScript, or JavaScript and its declarations. */
-export type Language = 'ts' | 'js' | 'd.ts';
+/** TypeScript, an ES module, a CommonJS one, or the declarations for either. */
+export type Language = 'ts' | 'js' | 'cjs' | 'd.ts';
 
 /** One definition a line, so that a change to the file makes a small diff. */
 function schemaText({ definitions, ...head }: Schema): string {
@@ -15,11 +15,13 @@ function schemaText({ definitions, ...head }: Schema): string {
 class ModuleText {
   readonly #schema: Schema;
   readonly #language: Language;
+  readonly #hasTypes: boolean;
   readonly #typings: Typings;
 
   constructor(schema: Schema, language: Language) {
     this.#schema = schema;
     this.#language = language;
+    this.#hasTypes = language === 'ts' || language === 'd.ts';
     this.#typings = new Typings(schema);
   }
 
@@ -28,16 +30,18 @@ class ModuleText {
     const body = [...definitions.flatMap((item) => [...this.#types(item), ...this.#value(item)]), this.#includes()];
     const helpers = Object.entries(HELPERS).filter(([name]) => body.some((text) => text.includes(`${name}<`)));
     return [
-      "import * as $millpond from 'millpond/thrift';",
+      this.#language === 'cjs'
+        ? "const $millpond = require('millpond/thrift');"
+        : "import * as $millpond from 'millpond/thrift';",
       ...(this.#language === 'd.ts' ? [] : [`const $module = $millpond.defineThrift(${schemaText(this.#schema)});`]),
       ...body,
-      ...this.#renamed(),
+      ...(this.#language === 'cjs' ? [] : this.#renamed()),
       ...helpers.map(([, text]) => text),
     ];
   }
 
   #types(definition: Definition): string[] {
-    if (this.#language === 'js') return [];
+    if (!this.#hasTypes) return [];
     const { file, name, doc } = definition;
     const isRenamed = file === undefined && this.#typings.names.of(name) !== name;
     return this.#typings
@@ -65,6 +69,7 @@ class ModuleText {
   }
 
   #constant(identifier: string, name: string, type: string): string {
+    if (this.#language === 'cjs') return `exports.${name} = $module.${name};`;
     const start = identifier === name ? 'export ' : '';
     if (this.#language === 'd.ts') return `${start}declare const ${identifier}: ${type};`;
     return `${start}const ${identifier}${this.#language === 'ts' ? `: ${type}` : ''} = $module[${JSON.stringify(name)}];`;
@@ -77,8 +82,7 @@ class ModuleText {
       const [name, identifier] = [definition.name, this.#typings.names.of(keyOf(definition))];
       if (definition.file !== undefined || identifier === name) continue;
       if (this.#typings.valueTypeOf(definition) !== undefined) lines.set(name, `export { ${identifier} as ${name} };`);
-      else if (this.#language !== 'js' && !lines.has(name))
-        lines.set(name, `export type { ${identifier} as ${name} };`);
+      else if (this.#hasTypes && !lines.has(name)) lines.set(name, `export type { ${identifier} as ${name} };`);
     }
     return [...lines.values()];
   }

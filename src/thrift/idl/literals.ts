@@ -27,9 +27,7 @@ function scalar(type: Underlying, node: Plain): Literal | undefined {
       if (node.kind !== 'integer' || BigInt.asIntN(BITS[type.kind], node.value) !== node.value) return undefined;
       return type.kind === 'i64' ? String(node.value) : Number(node.value);
     case 'enum':
-      return node.kind === 'integer'
-        ? type.members.find(({ value }) => value === Number(node.value))?.value
-        : undefined;
+      return node.kind === 'integer' && type.values.has(Number(node.value)) ? Number(node.value) : undefined;
     case 'double':
       if (node.kind !== 'integer' && node.kind !== 'double') return undefined;
       return Object.is(node.value, -0) ? '-0' : String(node.value);
@@ -90,14 +88,11 @@ export class Literals {
     const dot = name.lastIndexOf('.');
     // Where the type says which enum is meant, Apache's compiler reads only the last part of the name.
     const holder = type.kind === 'enum' ? type : dot < 0 ? undefined : scope.find(name.slice(0, dot));
-    const members = holder?.kind === 'enum' ? holder.members : [];
+    const members = holder?.kind === 'enum' ? holder.members : undefined;
     const last = name.slice(dot + 1);
-    const member = members.find((candidate) => candidate.name === last);
+    const member = members?.get(last);
     if (member === undefined) {
-      const hint = suggest(
-        last,
-        members.map((candidate) => candidate.name),
-      );
+      const hint = suggest(last, members?.keys() ?? []);
       throw scope.problem(line, `there is no constant ${quote(name)}${hint}`);
     }
     return this.of(type, { kind: 'integer', value: BigInt(member.value), line }, scope, owner, depth);
@@ -110,11 +105,13 @@ export class Literals {
     owner: string,
     depth: number,
   ): Literal {
+    this.#values += type.fields.length;
+    const fields = new Map(type.fields.map((field) => [field.name, field]));
     const given = new Map<FieldNode, ValueNode>();
     for (const [key, value] of node.entries) {
       if (key.kind !== 'text')
         throw scope.problem(key.line, `the fields of ${quote(owner)} need their names in quotes`);
-      const field = type.fields.find(({ name }) => name === key.value);
+      const field = fields.get(key.value);
       if (field === undefined) throw scope.problem(key.line, `${type.name} has no field ${quote(key.value)}`);
       given.set(field, value);
     }

@@ -72,7 +72,11 @@ class Parser {
       tokens.expect('=');
       return { kind: 'const', ...head, value: this.#value() };
     }
-    if (tokens.accept('enum')) return { kind: 'enum', ...this.#declare(doc), members: this.#members() };
+    if (tokens.accept('enum')) {
+      const [declared, list] = [this.#declare(doc), this.#members()];
+      const members = new Map(list.map((member) => [member.name, member]));
+      return { kind: 'enum', ...declared, members, values: new Set(list.map(({ value }) => value)) };
+    }
     if (tokens.accept('service')) {
       const declared = this.#declare(doc);
       const base = tokens.accept('extends') ? this.#mention('a service') : undefined;

@@ -18,11 +18,13 @@ export class Problem extends Error {
 
 /** Gathers what is wrong with a file and its includes, so that one error can tell it all. */
 export class Problems {
+  /** One mistake may be met more than once, as in a constant that others use. */
   readonly #found = new Set<string>();
+  #count = 0;
 
   add({ path, line, message }: Problem): void {
     this.#found.add(`${path}${line === undefined ? '' : `:${line}`}: ${message}`);
-    if (this.#found.size >= MOST_SHOWN) throw this.#error();
+    if (++this.#count >= MOST_SHOWN) throw this.#error();
   }
 
   /** Adds a problem after which checking cannot go on. */
@@ -47,7 +49,7 @@ export class Problems {
   }
 
   #error(): MillpondError {
-    const rest = this.#found.size >= MOST_SHOWN ? ['(there may be more)'] : [];
+    const rest = this.#count >= MOST_SHOWN ? ['(there may be more)'] : [];
     return new MillpondError('INVALID_CONFIG', [...this.#found, ...rest].join('\n'));
   }
 }

@@ -74,7 +74,7 @@ class Resolver {
         return { kind: found.kind, ...placed, type: typeOf(found.type, scope), value };
       }
       case 'enum':
-        return { kind: found.kind, ...placed, members: found.members };
+        return { kind: found.kind, ...placed, members: [...found.members.values()] };
       case 'service': {
         const methods = this.#each(found.methods, (method) => this.#method(method, scope));
         return { kind: found.kind, ...placed, extends: found.extends && keyFor(baseOf(found.extends, scope)), methods };

@@ -47,7 +47,7 @@ export type DefinitionNode = Declared &
   (
     | { readonly kind: 'typedef'; readonly type: TypeNode }
     | { readonly kind: 'const'; readonly type: TypeNode; readonly value: ValueNode }
-    | { readonly kind: 'enum'; readonly members: Member[] }
+    | { readonly kind: 'enum'; readonly members: ReadonlyMap<string, Member>; readonly values: ReadonlySet<number> }
     | { readonly kind: 'struct' | 'union' | 'exception'; readonly fields: readonly FieldNode[] }
     | { readonly kind: 'service'; readonly extends: Mention | undefined; readonly methods: readonly MethodNode[] }
   );

@@ -10,7 +10,7 @@ export interface Token {
   readonly doc: string | undefined;
 }
 
-const SPACE = /\s+|(?:\/\/|#).*/y;
+const SPACE = /\s+|(?:\/\/|#)[^\n]*/y;
 const PATTERNS = [
   ['word', /[a-z_][\w.]*/iy],
   ['symbol', /[:;,{}()=<>[\]*&]/y],
