@@ -243,14 +243,13 @@ function refuseCallOption(key: string, further: readonly string[]): never {
  * The check that runs on every call, so it reads no table. Throws the reason of a signal that has already aborted.
  * `further` names the keys that this call takes beside `signal` and `timeoutMs`; of their values it checks `priority`.
  */
-export function checkCallOptions(options: CallOptions & { priority?: unknown }, further?: readonly string[]): void {
+export function checkCallOptions(options: CallOptions & { priority?: unknown }, further: readonly string[] = []): void {
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw new MillpondError('INVALID_OPTION', `a call's options must be an object, not ${kindOf(options)}`);
   }
-  if (further !== undefined) {
-    for (const key in options) {
-      if (key !== 'timeoutMs' && key !== 'signal' && !further.includes(key)) refuseCallOption(key, further);
-    }
+  for (const key in options) {
+    if (key === 'timeoutMs' || key === 'signal' || further.includes(key)) continue;
+    if (options[key as keyof CallOptions] !== undefined) refuseCallOption(key, further);
   }
   const { signal, timeoutMs, priority } = options;
   if (priority !== undefined && priority !== 'high' && priority !== 'normal' && priority !== 'low') {
