@@ -5,7 +5,7 @@ import { checkOpenOptions } from './options.js';
 import { Supervisor } from './supervisor.js';
 import type { ConfigSource, OpenOptions, Services } from './types.js';
 
-export type { Alert, Health, Monitor, Monitoring, Monitors } from '../monitor/types.js';
+export type { Alert, Health, Logger, Monitor, Monitoring, Monitors } from '../monitor/types.js';
 export type * from './types.js';
 
 /**
@@ -22,9 +22,11 @@ export async function openServices(config: ConfigSource, options: OpenOptions = 
     kudu: (name) => supervisor.directory.client(name, 'kudu'),
     griddb: (name) => supervisor.directory.client(name, 'griddb'),
     pool: (name) => supervisor.directory.client(name, 'pool'),
+    keyedPool: (name) => supervisor.directory.client(name, 'keyedPool'),
     get: (name) => supervisor.directory.client(name),
     stats: () => supervisor.directory.services.map(({ client }) => client.stats()),
     monitoring: supervisor.hub,
+    reload: () => supervisor.reload(),
     close,
     [Symbol.asyncDispose]: () => close(),
   };

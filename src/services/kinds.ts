@@ -1,4 +1,6 @@
 import type { Table } from '../base/spec.js';
+import type { Driver } from '../driver/driver.js';
+import type { DriverSettings } from '../driver/options.js';
 import type { Managed } from '../pool/types.js';
 import type { AnyServiceStats } from './types.js';
 
@@ -16,6 +18,8 @@ export interface Kind {
   options(): Promise<Table>;
   /** Makes a client that has not connected. */
   make(settings: Settings): Promise<Client> | Client;
+  /** Gives a client of its making new settings, which differ from the old in `keys`. It cannot fail. */
+  reconfigure(client: Client, settings: Settings, keys: readonly string[]): void;
 }
 
 function driver(
@@ -29,6 +33,7 @@ function driver(
     nodesKey,
     options,
     make: async (settings) => (await load())({ ...settings, lazy: true } as never),
+    reconfigure: (client: Driver<never>, settings: Settings & DriverSettings) => client.reconfigure(settings),
   };
 }
 

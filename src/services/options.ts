@@ -1,6 +1,7 @@
-import { checkOptions, isRecord } from '../base/options.js';
+import { Checker, checkOptions, isRecord } from '../base/options.js';
 import type { Table } from '../base/spec.js';
 import { kindOf } from '../base/text.js';
+import { checkLogger } from '../monitor/log.js';
 import { DRIVERS } from './kinds.js';
 import type { OpenOptions } from './types.js';
 
@@ -18,6 +19,15 @@ const OPEN_OPTIONS: Table = {
     conflict(types) {
       const taken = Object.keys(types as object).find((name) => Object.hasOwn(DRIVERS, name.toLowerCase()));
       return taken && `${taken} is a built-in type; give yours another name`;
+    },
+  },
+  logger: {
+    kind: 'any',
+    help: 'Gets what would go to standard error',
+    conflict(logger) {
+      const checker = new Checker();
+      checkLogger(checker, logger, []);
+      return checker.problems[0]?.message;
     },
   },
   monitor: { kind: 'any', help: "Monitors in place of the file's" },

@@ -1,17 +1,19 @@
-import { messageOf } from '../base/errors.js';
-import { Checker, formatPath, isRecord } from '../base/options.js';
 import type { Table } from '../base/spec.js';
-import { kindOf } from '../base/text.js';
 import { createCluster } from '../cluster/index.js';
-import { nodesSpec } from '../cluster/options.js';
-import { describe } from '../monitor/words.js';
+import type { ClusterCore } from '../cluster/core.js';
+import { CLUSTER_NODES, type Nodes } from '../cluster/options.js';
+import type { ClusterHooks } from '../cluster/types.js';
+import type { KeyedCore } from '../keyed/core.js';
+import { createKeyedPool } from '../keyed/index.js';
+import { KEYED_OPTIONS, type KeyedSettings } from '../keyed/options.js';
+import type { KeyedHooks } from '../keyed/types.js';
 import { createPool } from '../pool/index.js';
-import { HOOKS, POOL_OPTIONS } from '../pool/options.js';
-import type { Kind, Settings } from './kinds.js';
-import type { ServiceType } from './types.js';
+import type { PoolCore } from '../pool/core.js';
+import { POOL_OPTIONS, type PoolSettings } from '../pool/options.js';
+import type { Hooks } from '../pool/types.js';
+import type { Client, Kind, Settings } from './kinds.js';
 
-/** Shorter text is too likely to stand in a message by chance. */
-const SHORTEST_SECRET = 4;
+const MOST_RECENT_KEYS = 3;
 
 function tableOf(poolOptions: Table, more?: Table): Table {
   return {
@@ -22,51 +24,55 @@ function tableOf(poolOptions: Table, more?: Table): Table {
   };
 }
 
-const flatten = ({ pool, hooks, nodes }: Settings): never =>
-  ({ ...pool, ...(hooks as object), ...(nodes !== undefined && { nodes }) }) as never;
+type Given<Hooks, Pool = PoolSettings> = Settings & { pool: Pool; hooks: Hooks; nodes: Nodes };
+
+const POOL: Kind = {
+  accessor: 'pool',
+  options: async () => tableOf(POOL_OPTIONS),
+  make: ({ pool, hooks }: Given<Hooks<unknown>>) => createPool({ ...pool, ...hooks }),
+  reconfigure: (client: PoolCore<unknown>, { pool, hooks }: Given<Hooks<unknown>>, keys) =>
+    client.reconfigure(pool, keys.includes('options') ? hooks : undefined),
+};
+
+const CLUSTER: Kind = {
+  accessor: 'pool',
+  nodesKey: 'nodes',
+  options: async () => tableOf(POOL_OPTIONS, { nodes: CLUSTER_NODES }),
+  make: ({ pool, hooks, nodes }: Given<ClusterHooks<unknown>>) => createCluster({ ...pool, ...hooks, nodes }),
+  reconfigure: (client: ClusterCore<unknown>, { pool, hooks, nodes }: Given<ClusterHooks<unknown>>, keys) =>
+    client.reconfigure(pool, keys.includes('options') ? hooks : undefined, nodes),
+};
+
+const recentKeys = new WeakMap<Client, string[]>();
+
+/** The last few keys that a keyed pool connected with, which can prove its new options. */
+export function workingKeys(client: Client): readonly string[] {
+  return recentKeys.get(client) ?? [];
+}
+
+function notingKeys(hooks: KeyedHooks<unknown>, recent: string[]): KeyedHooks<unknown> {
+  return {
+    ...hooks,
+    async create(context) {
+      const connection = await hooks.create(context);
+      if (!recent.includes(context.key) && recent.push(context.key) > MOST_RECENT_KEYS) recent.shift();
+      return connection;
+    },
+  };
+}
+
+const KEYED: Kind = {
+  accessor: 'keyedPool',
+  options: async () => tableOf(KEYED_OPTIONS),
+  make({ pool, hooks }: Given<KeyedHooks<unknown>, KeyedSettings>) {
+    const recent: string[] = [];
+    const client = createKeyedPool({ ...pool, ...notingKeys(hooks, recent) });
+    recentKeys.set(client, recent);
+    return client;
+  },
+  reconfigure: (client: KeyedCore<unknown>, { pool, hooks }: Given<KeyedHooks<unknown>, KeyedSettings>, keys) =>
+    client.reconfigure(pool, keys.includes('options') ? notingKeys(hooks, recentKeys.get(client) ?? []) : undefined),
+};
 
 /** What a service of a user's own type can be. Its settings also hold its `hooks`. */
-export const OWN_KINDS = {
-  pool: {
-    accessor: 'pool',
-    options: async () => tableOf(POOL_OPTIONS),
-    make: (settings) => createPool(flatten(settings)),
-  },
-  cluster: {
-    accessor: 'pool',
-    nodesKey: 'nodes',
-    options: async () => tableOf(POOL_OPTIONS, { nodes: nodesSpec({ opaque: true }, 'The addresses to connect to') }),
-    make: (settings) => createCluster(flatten(settings)),
-  },
-} satisfies Record<string, Kind>;
-
-function textsIn(value: unknown, depth = 0): string[] {
-  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
-  const isOpen = typeof value === 'object' && value !== null && !ArrayBuffer.isView(value) && depth < 4;
-  return isOpen ? Object.values(value).flatMap((item) => textsIn(item, depth + 1)) : [];
-}
-
-/** Any option may be a secret, and a library's error may repeat it. */
-function describeWithout(error: unknown, options: unknown): string {
-  const secrets = textsIn(options).filter((text) => text.length >= SHORTEST_SECRET);
-  const longestFirst = secrets.toSorted((a, b) => b.length - a.length);
-  return describe(longestFirst.reduce((text, secret) => text.replaceAll(secret, '***'), messageOf(error)));
-}
-
-/** The hooks that a type gives for these options. The error says what is wrong, in words that follow the type's name. */
-export async function hooksOf(type: ServiceType, options: unknown): Promise<object> {
-  let given: unknown;
-  try {
-    given = await type(options as never);
-  } catch (error) {
-    // oxlint-disable-next-line preserve-caught-error -- the cause may hold a secret
-    throw new Error(`threw: ${describeWithout(error, options)}`);
-  }
-  if (!isRecord(given)) throw new Error(`must give an object with a create function, not ${kindOf(given)}`);
-  const checker = new Checker();
-  checker.check({ kind: 'module', fields: HOOKS, help: '' }, given, []);
-  const faults = checker.problems.map(({ path, message }) => `${formatPath(path)} ${message}`);
-  if (faults.length > 0) throw new Error(`gives the wrong hooks: ${faults.join('; ')}`);
-  const methods = given as Record<string, ((...args: unknown[]) => unknown) | undefined>;
-  return Object.fromEntries(Object.keys(HOOKS).map((name) => [name, methods[name]?.bind(given)]));
-}
+export const OWN_KINDS = { pool: POOL, cluster: CLUSTER, keyed: KEYED };

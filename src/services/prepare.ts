@@ -6,7 +6,8 @@ import type { Spec, Table } from '../base/spec.js';
 import { kindOf, quote, suggest } from '../base/text.js';
 import { describe } from '../monitor/words.js';
 import { type Client, DRIVERS, type Kind, type Settings } from './kinds.js';
-import { hooksOf, OWN_KINDS } from './own-types.js';
+import { hooksOf } from './hooks.js';
+import { OWN_KINDS } from './own-types.js';
 import type { ServiceType } from './types.js';
 
 export const KEYED: Spec = { kind: 'boolean', default: false, help: 'Keep a pool for each key' };
@@ -71,8 +72,11 @@ async function findType(
 /** Which kind a user's own type makes, and the keys that are left for that kind's table. */
 function ownKind(checker: Checker, given: Record<string, unknown>, path: KeyPath): [Kind, Record<string, unknown>] {
   const { keyed, nodes, ...others } = given;
-  checker.check(KEYED, keyed, [...path, 'keyed']);
-  return nodes === undefined || nodes === null ? [OWN_KINDS.pool, others] : [OWN_KINDS.cluster, { nodes, ...others }];
+  const hasNodes = nodes !== undefined && nodes !== null;
+  if (checker.check(KEYED, keyed, [...path, 'keyed']) !== true)
+    return hasNodes ? [OWN_KINDS.cluster, { nodes, ...others }] : [OWN_KINDS.pool, others];
+  if (hasNodes) checker.report([...path, 'nodes'], 'cannot go with keyed: let create choose the server by the key');
+  return [OWN_KINDS.keyed, others];
 }
 
 /** Puts each module in place of its path. */

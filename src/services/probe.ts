@@ -1,3 +1,4 @@
+import { hasCode } from '../base/errors.js';
 import { now } from '../base/time.js';
 import type { Client } from './kinds.js';
 
@@ -10,8 +11,19 @@ export interface Probe {
   nodes: Map<string, Verdict>;
 }
 
+export interface ProbeOptions {
+  /** The nodes to wait for; all by default. */
+  awaited?: (node: string) => boolean;
+  /** Ends the wait. */
+  signal?: AbortSignal;
+}
+
 /** Starts a client that is to be closed afterwards, and waits until each `awaited` node has connected or is down. */
-export async function probe(client: Client, timeoutMs: number, awaited = (_node: string) => true): Promise<Probe> {
+export async function probe(
+  client: Client,
+  timeoutMs: number,
+  { awaited = () => true, signal }: ProbeOptions = {},
+): Promise<Probe> {
   const began = now();
   const passed = (): Verdict => ({ ok: true, ms: now() - began });
   const failed = (error: unknown): Verdict => ({ ok: false, ms: now() - began, error });
@@ -22,9 +34,10 @@ export async function probe(client: Client, timeoutMs: number, awaited = (_node:
 
   await new Promise<void>((resolve) => {
     const timer = setTimeout(resolve, timeoutMs);
+    const end = (): void => resolve(clearTimeout(timer));
+    signal?.addEventListener('abort', end);
     const review = (): void => {
-      if (whole !== undefined && nodes().every((node) => verdicts.has(node) || !awaited(node)))
-        resolve(clearTimeout(timer));
+      if (whole !== undefined && nodes().every((node) => verdicts.has(node) || !awaited(node))) end();
     };
     client.subscribe((event) => {
       if (event.type === 'connectFailed') causes.set(event.node, event.cause);
@@ -37,6 +50,7 @@ export async function probe(client: Client, timeoutMs: number, awaited = (_node:
       .then(passed, failed)
       .then((verdict) => {
         whole = verdict;
+        if (signal?.aborted || (!verdict.ok && hasCode(verdict.error, 'POOL_CLOSED'))) return end();
         // Nodes that the service has only now told of are not connected to until they are needed.
         if (verdict.ok) client.resize({ min: 1 });
         review();

@@ -1,4 +1,5 @@
 import type { Spec, Table } from '../base/spec.js';
+import { KEYED_OPTIONS } from '../keyed/options.js';
 import { CODE_OPTIONS, DEFAULT_MONITORS, MODULE_PATH, MONITOR_OPTIONS } from '../monitor/options.js';
 import { DRIVERS } from './kinds.js';
 import { IGNORED_SECTION } from './layers.js';
@@ -105,7 +106,14 @@ async function serviceSchema(): Promise<Schema> {
     Object.entries(DRIVERS).map(async ([type, kind]) => [type, withoutPoolName(await kind.options())] as const),
   );
   const { nodes, ...own } = withoutPoolName(await OWN_KINDS.cluster.options());
-  const ownTable = { ...own, nodes: { ...nodes, required: false } as Spec, keyed: KEYED };
+  const { maxTotal } = KEYED_OPTIONS;
+  const pool = own.pool as Spec & { fields: Table };
+  const ownTable = {
+    ...own,
+    pool: { ...pool, fields: { ...pool.fields, maxTotal: { ...maxTotal, required: false } } } as Spec,
+    nodes: { ...nodes, required: false } as Spec,
+    keyed: KEYED,
+  };
   return {
     ...byType(drivers),
     properties: { type: { anyOf: [{ enum: names }, TEXT] } },

@@ -1,8 +1,9 @@
 import type { Nodes } from '../cluster/options.js';
 import type { ServiceStats } from '../driver/types.js';
 import type { GridDB, GridDBOptions } from '../griddb/index.js';
+import type { KeyedPool, KeyedStats } from '../keyed/types.js';
 import type { Kudu, KuduOptions } from '../kudu/index.js';
-import type { Monitoring, Monitors } from '../monitor/types.js';
+import type { Logger, Monitoring, Monitors } from '../monitor/types.js';
 import type { PoolSettings } from '../pool/options.js';
 import type { Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
 import type { AnyTables } from '../rows/types.js';
@@ -49,8 +50,8 @@ export interface ServicesOverlay {
 /** A path, a `file:` URL or a file's content as an object; or a list, whose later items override the earlier. */
 export type ConfigSource = string | URL | ServicesConfig | readonly (string | URL | ServicesOverlay)[];
 
-/** A pool's figures, and those that only a cluster or a driver has. */
-export type AnyServiceStats = PoolStats & Partial<ServiceStats>;
+/** A pool's figures, and those that only a cluster, a keyed pool or a driver has. */
+export type AnyServiceStats = PoolStats & Partial<ServiceStats & KeyedStats>;
 
 /** What code can put in place of the process's and the file's. */
 export interface OpenOptions {
@@ -58,8 +59,17 @@ export interface OpenOptions {
   env?: Readonly<Record<string, string | undefined>> | undefined;
   /** Types of your own, by the names that the config uses. */
   types?: Readonly<Record<string, ServiceType>> | undefined;
+  /** Gets what would go to standard error, as structured records. */
+  logger?: Logger | undefined;
   /** Monitors in place of the file's. */
   monitor?: Monitors | undefined;
+}
+
+/** The names of the services that a reload affected. */
+export interface Reloaded {
+  added: string[];
+  changed: string[];
+  removed: string[];
 }
 
 /** The services of one config. Names ignore letter case; an unknown one throws `UNKNOWN_SERVICE`. */
@@ -72,12 +82,16 @@ export interface Services extends AsyncDisposable {
   griddb<Containers = AnyTables>(name: string): GridDB<Containers>;
   /** A service of your own type: a pool, or with `nodes` a cluster. */
   pool<T = unknown>(name: string): Pool<T>;
+  /** A service of your own type with `keyed: true`. */
+  keyedPool<T = unknown>(name: string): KeyedPool<T>;
   /** A service of any type, for its `stats`, `resize` and the like. */
   get(name: string): Managed<AnyServiceStats>;
   /** Each service's figures, in the order of the file. */
   stats(): AnyServiceStats[];
   /** The live page's address, health and open alerts. */
   readonly monitoring: Monitoring;
+  /** Reads the config again and applies what changed, or rejects and changes nothing. Clients handed out stay valid. */
+  reload(): Promise<Reloaded>;
   /** Closes all services within one deadline (10 s), then the monitors. */
   close(options?: { timeoutMs?: number }): Promise<void>;
 }

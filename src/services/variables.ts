@@ -11,6 +11,9 @@ export const VARIABLE = /\$\{(?:([A-Za-z_]\w*)(?::-([^{}\n]*))?|file:([^{}\n]+))
 const TOKEN = new RegExp(`\\$\\$\\{|${VARIABLE.source}|\\$\\{`, 'g');
 const STRAY = 'has a ${ that begins neither ${NAME}, ${NAME:-default} nor ${file:PATH}; write $${ for the text itself';
 
+/** What all variables together may bring, since one can be used many times over. */
+const MOST_FILLED = 64 * 2 ** 20;
+
 export interface Filled {
   /** `undefined` if the value counts as absent, as that of `${NAME:-}` does when the variable is not set. */
   text: string | undefined;
@@ -22,6 +25,7 @@ export class Variables {
   readonly #env: Env;
   /** Each file is read once, so that all its uses agree even while it is being replaced. */
   readonly #files = new Map<string, Promise<string>>();
+  #filled = 0;
 
   constructor(env: Env) {
     this.#env = env;
@@ -43,6 +47,9 @@ export class Variables {
         problems.add(messageOf(error));
       }
     }
+    for (const value of values) this.#filled += value.length;
+    if (this.#filled > MOST_FILLED)
+      return { text: undefined, problems: [`the variables come to more than ${MOST_FILLED / 2 ** 20} MiB`] };
     let next = 0;
     const text = written.replace(TOKEN, () => values[next++] ?? '');
     return { text: optional && text === '' ? undefined : text, problems: [...problems] };

@@ -89,6 +89,7 @@ describe('millpond check', () => {
     const services = {
       plain: { type: './db.mjs' },
       broken: { type: './db.mjs', options: { url: 'bad' } },
+      tenants: { type: 'db', keyed: true, options: { url: 'bad' }, pool: { maxTotal: 1 } },
       pair: { type: 'db', nodes: ['good', 'bad'] },
     };
     const file = saved({
@@ -101,6 +102,7 @@ describe('millpond check', () => {
       HEADER,
       ['plain', './db.mjs', '-', 'ok', 'TIME'],
       ['broken', './db.mjs', '-', 'FAILED', expect.stringContaining('no luck')],
+      ['tenants', 'db', '-', 'ok', 'keyed, so not connected to'],
       ['pair', 'db', 'good', 'ok', 'TIME'],
       ['pair', 'db', 'bad', 'FAILED', 'no luck'],
     ]);

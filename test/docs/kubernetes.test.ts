@@ -11,7 +11,7 @@ it('answers the readiness probe, and drains on SIGTERM', async () => {
   onTestFinished(() => thrift.kill().then(() => rmSync(folder, { recursive: true })));
   const file = join(folder, 'millpond.yaml');
   const [config] = examplesIn('docs/kubernetes.md', 'yaml');
-  writeFileSync(file, config.replace('calculator:9090', thrift.address).replace('9464', '0'));
+  writeFileSync(file, config.replace('dns+calculator:9090', thrift.address).replace('9464', '0'));
   const after = `
     console.log((await fetch(new URL('/health', services.monitoring.url))).status);
     process.kill(process.pid, 'SIGTERM');`;

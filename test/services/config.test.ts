@@ -212,6 +212,12 @@ describe('limits', () => {
     expect(await problemsOf(opening.repeat(200_000))).toEqual(['f:1: nested more than 32 deep']);
   });
 
+  it('refuse variables that come to more than 64 MiB', async () => {
+    expect(await problemsOf(yaml('"0123"', '${A}'.repeat(9000)), { A: 'x'.repeat(2 ** 20) })).toEqual([
+      expect.stringContaining('password: the variables come to more than 64 MiB'),
+    ]);
+  });
+
   it('refuse an object that holds itself', async () => {
     const a = { type: 'thrift', nodes: '127.0.0.1:1' };
     await expect(settingsIn({ services: { a: Object.assign(a, { pool: a, tls: a }) } })).rejects.toThrow(

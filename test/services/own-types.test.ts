@@ -117,6 +117,23 @@ describe('a type of your own', () => {
     expect(await Promise.all([1, 2, 3].map(() => borrowed(services.pool('db'))))).toEqual(['live', 'live', 'live']);
   });
 
+  it('is a keyed pool with keyed, which start-up does not connect to', async () => {
+    const services = await open({ db: { type: 'echo', keyed: true, pool: { maxTotal: 2 } } });
+    expect(services.stats()).toMatchObject([{ created: 0, keys: 0 }]);
+    expect(await borrowed(services.keyedPool('db'), { key: 'acme' })).toMatchObject({ key: 'acme' });
+    expect(() => services.pool('db')).toThrow('reach it by keyedPool(), not pool()');
+  });
+
+  it('needs maxTotal if it is keyed, and then takes no min or nodes', async () => {
+    expect(
+      await problemsOf(`${ofType('echo')}    keyed: yes\n    nodes: a\n    pool: { min: 1 }\n`, {}, { echo }),
+    ).toEqual([
+      expect.stringContaining('f:7: services.db.nodes: cannot go with keyed'),
+      expect.stringContaining('f:8: services.db.pool.min: '),
+      expect.stringContaining('f:8: services.db.pool.maxTotal: is required'),
+    ]);
+  });
+
   it('is on the same /health and /metrics as the others', async () => {
     const { monitoring } = await open({ db: { type: 'echo' } }, { echo }, { type: 'http', port: 0 });
     expect(JSON.parse(await textAt(`${monitoring.url}health`))).toMatchObject({

@@ -54,13 +54,19 @@ it.each([
   ['docs/services.md', 1],
   ['docs/monitoring.md', 0],
   ['docs/kubernetes.md', 0],
+  ['docs/recipes.md', 0],
 ])('the schema accepts the file in %s, number %i', (page, index) => {
   expect(fits(parse(examplesIn(page, 'yaml')[index], { merge: true })) || fits.errors).toBe(true);
 });
 
+it('the schema accepts the file of the tenants example', () => {
+  const text = readFileSync(new URL('../../examples/tenants/millpond.yaml', import.meta.url), 'utf8');
+  expect(fits(parse(text)) || fits.errors).toBe(true);
+});
+
 it("the schema has each driver's own defaults and help, for an editor to show", () => {
   const [thrift, kudu] = schema.properties.services.additionalProperties.allOf.map(
-    ({ then }) => then.properties.pool.anyOf[0].properties.idleTimeoutMs,
+    ({ then }) => then.properties.pool.anyOf[0].properties.concurrency,
   );
-  expect([thrift.default, kudu.default, kudu.description]).toEqual([10_000, 300_000, expect.stringMatching(/idle/i)]);
+  expect([thrift.default, kudu.default, kudu.description]).toEqual([1, 24, expect.stringMatching(/leases/i)]);
 });

@@ -107,6 +107,8 @@ describe('openServices', () => {
   it.each([
     [undefined, undefined, 'INVALID_CONFIG', 'must be an object with the key services'],
     [{}, { monitors: 'none' }, 'INVALID_OPTION', 'did you mean "monitor"?'],
+    [{}, { logger: { info() {} } }, 'INVALID_OPTION', 'logger: must be an object with the methods'],
+    [[], {}, 'INVALID_CONFIG', 'the list of files is empty'],
     [{}, { env: 'A=1' }, 'INVALID_OPTION', 'env: must be an object'],
     [{}, { monitor: 'consol' }, 'INVALID_CONFIG', 'options.monitor: must be console'],
   ])('refuses the config %j with the options %j', async (config, options, code, words) => {
@@ -115,6 +117,26 @@ describe('openServices', () => {
       message: expect.stringContaining(words),
     });
   });
+});
+
+describe("a Thrift service's session", () => {
+  const fileWith = (address, session) =>
+    saved({
+      f: JSON.stringify({ monitor: 'none', services: { lab: thrift(address, { session }) } }),
+      'session.mjs': 'export default { greeting: "hello", open() {} }',
+      'good.mjs': 'export default { open: () => "hello" }',
+    });
+
+  it('is a module beside the file', async () => {
+    const services = closing(await openServices(fileWith((await labServer()).address, './good.mjs')));
+    expect(await services.thrift('lab').use(Lab, (_, state) => state)).toBe('hello');
+  });
+
+  it.each([
+    ['./none.mjs', 'session: "./none.mjs" cannot be loaded'],
+    ['./session.mjs', 'session.greeting: is not an option'],
+    ['hunter2', "session: must be a module's path, such as ./session.js"],
+  ])('cannot be %s', (session, cause) => expect(openServices(fileWith('127.0.0.1:1', session))).rejects.toThrow(cause));
 });
 
 describe('closing', () => {
