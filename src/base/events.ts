@@ -48,7 +48,7 @@ export interface Meter {
   use(ms: number, node: string | undefined): void;
   connect(ms: number, node: string | undefined): void;
   /** A driver's call ended, with an error's code or name if it failed. */
-  call(ms: number, method: string, errorCode: string | undefined): void;
+  call(ms: number, method: string, errorCode: string | undefined, call: CallInfo): void;
 }
 
 const eventChannel = channel('millpond:event');

@@ -221,6 +221,6 @@ export class Calls implements CallOwner {
       trace.errorType = failure.errorType ?? failure.code;
       trace.statusCode = failure.error instanceof MillpondError ? failure.error.serverCode?.toString() : undefined;
     }
-    for (const meter of this.#observers.meters) meter.call(tookMs, trace.method, trace.code);
+    for (const meter of this.#observers.meters) meter.call(tookMs, trace.method, trace.code, trace);
   }
 }

@@ -22,8 +22,6 @@ const NOTHING = {
   ended: 0,
   failedCalls: 0,
   timeouts: 0,
-  /** Time-outs during which no lease came back. */
-  stuckTimeouts: 0,
   refused: 0,
   deaths: 0,
   connectFailures: 0,
@@ -69,7 +67,8 @@ export class Activity {
   /** The last event of each kind that explains something. */
   lastFailure: Extract<PoolEvent, { type: 'callFailed' }> | undefined;
   lastLeak: Extract<PoolEvent, { type: 'leak' }> | undefined;
-  lastTimeout: Extract<PoolEvent, { type: 'timeout' }> | undefined;
+  /** A time-out during which no lease came back, kept for as long as the trouble lasts. */
+  stuckTimeout: Extract<PoolEvent, { type: 'timeout' }> | undefined;
   lastDeath: unknown;
   lastConnectFailure: unknown;
   readonly troubleByNode = new Map<string, { cause: unknown; connecting: boolean }>();
@@ -84,7 +83,7 @@ export class Activity {
   #keptMs: number;
   /** Running totals, oldest first. */
   #samples: Counts[];
-  #sinceSample = { failures: 0, delays: 0, stuckTimeouts: 0 };
+  #sinceSample = { failures: 0, delays: 0 };
   /** The latest samples in a row in which the pool was full. */
   #crowdedTicks = 0;
   #usual = { leaseMs: 0, borrows: 0 };
@@ -105,7 +104,7 @@ export class Activity {
       if (!isFault(event)) return;
       this.#sinceSample[DELAYS.has(codeOf(event.error) ?? '') ? 'delays' : 'failures']++;
       this.lastFailure = event;
-    } else if (event.type === 'timeout') this.lastTimeout = event;
+    } else if (event.type === 'timeout' && event.stalled) this.stuckTimeout = event;
     else if (event.type === 'leak') this.lastLeak = event;
     else if (event.type === 'invalid') this.lastDeath = event.cause;
     else if (event.type === 'connectFailed' || event.type === 'setAside') {
@@ -134,6 +133,7 @@ export class Activity {
     const wasBusy = before.waiting > 0 || (before.pendingCalls ?? 0) > 0;
     this.silentMs = step.ended === 0 && wasBusy && !excused ? this.silentMs + step.time : 0;
     if (this.silentMs === 0) this.endedBeforeSilence = this.lately.ended;
+    if (!isCrowded && this.lately.timeouts === 0) this.stuckTimeout = undefined;
     this.#forgetLeftNodes();
   }
 
@@ -184,8 +184,8 @@ export class Activity {
   #stepTo(stats: MonitoredStats, time: number, excused: boolean): Counts {
     const growth = (read: (stats: MonitoredStats) => number): number => Math.max(read(stats) - read(this.stats), 0);
     const unlessExcused = (amount: number): number => (excused ? 0 : amount);
-    const { failures, delays, stuckTimeouts } = this.#sinceSample;
-    this.#sinceSample = { failures: 0, delays: 0, stuckTimeouts: 0 };
+    const { failures, delays } = this.#sinceSample;
+    this.#sinceSample = { failures: 0, delays: 0 };
     const elapsedMs = time - this.#latest.time;
     return {
       time: elapsedMs,
@@ -194,7 +194,6 @@ export class Activity {
       ended: growth(endedOf),
       failedCalls: failures + unlessExcused(delays),
       timeouts: unlessExcused(growth(({ timeouts }) => timeouts)),
-      stuckTimeouts: unlessExcused(stuckTimeouts),
       refused: unlessExcused(growth(({ refused }) => refused)),
       deaths: unexplainedDeaths(this.stats, stats),
       connectFailures: growth(({ connectFailures }) => connectFailures),

@@ -13,6 +13,9 @@ export interface MonitorContext {
   resolvedAlerts(): Alert[];
 }
 
+/** Runs a part of one monitor, and logs the first thing that any of them throws or rejects with. */
+export type Guard = (hook: string, work: () => unknown) => Promise<void>;
+
 /** A built-in monitor at work. */
 export interface BuiltInMonitor {
   /** For each service that is there at the start, and each that comes later. */

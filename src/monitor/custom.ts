@@ -1,8 +1,5 @@
-import type { BuiltInMonitor, MonitorContext } from './context.js';
+import type { BuiltInMonitor, Guard, MonitorContext } from './context.js';
 import type { Monitor } from './types.js';
-
-/** Runs one of a user's hooks, and reports what it throws or rejects with. */
-export type Guard = (hook: string, work: () => unknown) => Promise<void>;
 
 /** Gives a user's own monitor the events, and the figures whenever they have changed. */
 export function customMonitor(context: MonitorContext, monitor: Monitor, guard: Guard): BuiltInMonitor {

@@ -2,8 +2,8 @@ import { MillpondError } from '../base/errors.js';
 import { guarded, type PoolEvent } from '../base/events.js';
 import { Checker, formatPath } from '../base/options.js';
 import { detached, later, now, type Timer } from '../base/time.js';
-import type { BuiltInMonitor, MonitorContext } from './context.js';
-import { customMonitor, type Guard } from './custom.js';
+import type { BuiltInMonitor, Guard, MonitorContext } from './context.js';
+import { customMonitor } from './custom.js';
 import type { Loaded } from './load.js';
 import { createLog } from './log.js';
 import { type BuiltIn, MONITOR_OPTIONS } from './options.js';
@@ -18,7 +18,7 @@ const TICK_MS = 1000;
 /** No monitor holds up closing for longer. */
 const CLOSE_MS = 3000;
 
-type Factory = (context: MonitorContext, settings: never) => BuiltInMonitor | Promise<BuiltInMonitor>;
+type Factory = (context: MonitorContext, settings: never, guard: Guard) => BuiltInMonitor | Promise<BuiltInMonitor>;
 
 /** Each is loaded only when it is on. */
 const FACTORIES: Record<BuiltIn, () => Promise<Factory>> = {
@@ -130,14 +130,11 @@ export class Hub implements Monitoring, MonitorContext {
   }
 
   async #run(entry: Loaded): Promise<void> {
-    if (entry.type === 'custom') {
-      const guard = this.#guardFor(formatPath(entry.path));
-      this.#running.push({ monitor: customMonitor(this, entry.monitor, guard), guard });
-    } else {
-      const create = await FACTORIES[entry.type]();
-      const monitor = await detached(() => create(this, entry.settings as never));
-      this.#running.push({ monitor, guard: this.#guardFor(entry.type) });
-    }
+    const guard = this.#guardFor(entry.type === 'custom' ? formatPath(entry.path) : entry.type);
+    if (entry.type === 'custom')
+      return void this.#running.push({ monitor: customMonitor(this, entry.monitor, guard), guard });
+    const create = await FACTORIES[entry.type]();
+    this.#running.push({ monitor: await detached(() => create(this, entry.settings as never, guard)), guard });
   }
 
   #guardFor(monitor: string): Guard {
@@ -184,6 +181,7 @@ export class Hub implements Monitoring, MonitorContext {
     stalls.tick(lateMs);
     for (const service of this.services) service.sample(time, stalls.excused);
     this.#tell('onTick', (monitor) => monitor.onTick?.(stalls.stalledMs));
+    for (const service of this.services) service.endTick();
   }
 
   async #close(): Promise<void> {

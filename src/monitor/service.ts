@@ -50,9 +50,13 @@ export class MonitoredService {
   }
 
   sample(time: number, excused: boolean): void {
-    const stats: MonitoredStats = this.pool.stats();
-    this.activity.sample(stats, time, excused);
-    this.#timings?.keepOnly(stats.nodes);
+    this.activity.sample(this.pool.stats(), time, excused);
+  }
+
+  /** The monitors have read this second's figures. */
+  endTick(): void {
+    this.#timings?.resetPeaks();
+    this.#timings?.keepOnly(this.activity.stats.nodes);
   }
 
   snapshot(stats: MonitoredStats = this.pool.stats()): Snapshot {

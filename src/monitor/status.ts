@@ -29,15 +29,16 @@ function failures(activity: Activity, stats: MonitoredStats): ServiceStatus | un
   );
   const { failed, all } = outcomes(counts, isDriver);
   if (failed === 0 || failed < all * DEGRADED_SHARE) return undefined;
-  const span = `in the last ${duration(counts.time)}`;
+  const span = `in ${duration(counts.time)}`;
   const reason =
     counts.failedCalls === failed
-      ? `${figure(failed)} of ${count(all, 'call')} failed ${span}, the last with ${codeOf(activity.lastFailure?.error) ?? 'an error'}`
+      ? `${figure(failed)} of ${count(all, 'call')} failed ${span} (${codeOf(activity.lastFailure?.error) ?? 'an error'})`
       : `${figure(failed)} of ${count(all, 'caller')} got no connection ${span}`;
   return { state: failed >= FAILING_COUNT && failed >= all * FAILING_SHARE ? 'failing' : 'degraded', reason };
 }
 
-function backlog(activity: Activity, { waiting, pendingCalls = 0 }: MonitoredStats): string | undefined {
+function backlog(activity: Activity): string | undefined {
+  const { waiting, pendingCalls = 0 } = activity.stats;
   const { silentMs, queuedTicks, clearingMs, endedBeforeSilence } = activity;
   const silence = silentMs >= SILENT_MS && `nothing has come back for ${duration(silentMs)}`;
   if (waiting > 0 && silence) return `${count(waiting, 'caller')} waiting, and ${silence}`;
@@ -70,7 +71,7 @@ export function statusOf(activity: Activity, stats: MonitoredStats, phase: Healt
   const failed = failures(activity, stats);
   const isFirstConnect = stats.created === 0 && (stats.creating > 0 || activity.lately.connectFailures > 0);
   if (isFirstConnect && failed === undefined) return connecting;
-  const reasons = [failed?.reason, backlog(activity, stats), lostCapacity(activity, stats)].filter(Boolean);
+  const reasons = [failed?.reason, backlog(activity), lostCapacity(activity, stats)].filter(Boolean);
   if (reasons.length > 0) return { state: failed?.state ?? 'degraded', reason: reasons.join('; ') };
   return { state: 'well', reason: stats.created === 0 ? 'no connection has been needed yet' : 'no sign of trouble' };
 }

@@ -5,7 +5,7 @@ import type { Managed, PoolStats } from '../pool/types.js';
 import type { ServiceState } from './states.js';
 
 /** A pool's figures. A cluster adds `nodes`, and a driver its counts of calls. */
-export type MonitoredStats = PoolStats & Partial<ServiceStats> & { closed?: boolean; pendingCalls?: number };
+export type MonitoredStats = PoolStats & Partial<ServiceStats>;
 
 /** A pool, a cluster or a driver's client. */
 export type Monitored = Pick<Managed, 'stats' | 'subscribe' | 'measure' | 'watch'>;

@@ -49,7 +49,9 @@ const IMPERSONAL: ReadonlySet<ErrorCode> = new Set([
 
 /** Like `describe`, but for a call's error in alerts and HTTP answers, which go further than a log does and so must hold no user's data. */
 export function summarize(thrown: unknown): string {
-  if (!(thrown instanceof MillpondError) || IMPERSONAL.has(thrown.code)) return describe(thrown);
+  if (!(thrown instanceof MillpondError)) return describe(thrown);
+  // The line that it goes into already names the service.
+  if (IMPERSONAL.has(thrown.code)) return describe(thrown).replace(/^(service|pool) "[^"]*": /, '');
   return thrown.serverCode === undefined ? thrown.code : `${thrown.code} (${thrown.serverCode})`;
 }
 
@@ -137,6 +139,8 @@ export function repeatKey(event: PoolEvent): string {
 
 /** Where a lease was taken. A captured stack begins with its title and two frames of the pool's own. */
 export function leakSite(stack: string | undefined): string {
-  const frames = (stack?.split('\n').slice(3) ?? []).filter((frame) => !frame.includes('node:internal')).slice(0, 3);
+  const frames = (stack?.split('\n').slice(3) ?? [])
+    .filter((frame) => /^\s+at (?!.*node:internal)/.test(frame))
+    .slice(0, 3);
   return frames.length === 0 ? '' : `, taken ${frames.map((frame) => frame.trim()).join(' < ')}`;
 }

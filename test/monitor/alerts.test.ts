@@ -141,6 +141,33 @@ describe('alerts', () => {
     expect(alerts[0].diagnosis).toBeUndefined();
   });
 
+  it.each([
+    [100, 2],
+    [700, 1],
+    [1500, 2],
+    [5000, 2],
+  ])(
+    'do not blame the server for a nested borrow that waits %i ms, with a caller every %i',
+    async (acquireTimeoutMs, everyMs) => {
+      const pool = plainPool({ max: 4, acquireTimeoutMs, captureStacks: true });
+      const told = [];
+      const monitoring = await attach([pool], { type: 'alerts', console: false, onAlert: (alert) => told.push(alert) });
+      const calm = traffic(pool, { everyMs: 13, holdMs: 10 });
+      await pass(20_000);
+      calm.stop();
+      const work = () => new Promise((resolve) => setTimeout(resolve, 10));
+      const nesting = () => pool.use(() => work().then(() => pool.use(work)));
+      const arrivals = setInterval(() => nesting().catch(() => {}), everyMs);
+      for (let second = 0; second < 15; second++) {
+        await pass(1000);
+        told.push(...monitoring.alerts());
+      }
+      clearInterval(arrivals);
+      expect(told.flatMap(({ diagnosis }) => diagnosis ?? [])).toEqual([]);
+      expect(told[0].hint).toMatch(/may be waiting on this same pool.*taken at nesting/);
+    },
+  );
+
   it('tell a pool that cannot grow', async () => {
     let room = 1;
     const pool = plainPool({
@@ -152,6 +179,23 @@ describe('alerts', () => {
     await pass(4000);
     expect(alerts).toMatchObject([{ kind: 'timeouts', diagnosis: 'cannotConnect' }]);
     expect(alerts[0].hint).toContain('too many clients');
+  });
+
+  it('keep their figures up to date while open, and their worst once resolved', async () => {
+    const pool = plainPool({ max: 1, acquireTimeoutMs: 50 });
+    const lease = await pool.acquire();
+    const told = [];
+    const monitoring = await attach([pool], { type: 'alerts', console: false, onAlert: (alert) => told.push(alert) });
+    const now = () => monitoring.alerts().map(({ message }) => message);
+    const pace = traffic(pool, { everyMs: 100, holdMs: 1 });
+    await pass(40_000);
+    expect(now()).toEqual(['300 callers timed out within 30 s']);
+    pace.stop();
+    lease.release();
+    await pass(20_000);
+    expect(now()).toEqual(['100 callers timed out within 30 s']);
+    await pass(20_000);
+    expect(told.map(({ message }) => Number.parseInt(message))).toEqual([20, 300]);
   });
 
   it('fire for a full queue', async () => {
@@ -183,6 +227,8 @@ it('alerts for calls that keep failing on a real server, but not for declared ex
   await until(() => alerts.length === 2, 20_000);
   expect(story(alerts)).toEqual(['firing callsFailing', 'resolved callsFailing']);
   expect(alerts[0].message).toContain('10 of 10 calls failed within 3 s; the last was refuse, with SERVER_ERROR');
+  // The server's own words may quote the call's values.
+  expect(JSON.stringify(alerts)).not.toContain('out of order');
   expect(none).toEqual([]);
 });
 

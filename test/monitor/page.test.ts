@@ -74,7 +74,7 @@ describeNeeding('the live page in Chromium', missing, () => {
 
       server.freeze();
       await text('.state').toBe('Failing');
-      await text('.reason').toMatch(/^\d+ of \d+ calls failed in the last \d+ s, the last with CALL_TIMEOUT/);
+      await text('.reason').toMatch(/^\d+ of \d+ calls failed in \d+ s \(CALL_TIMEOUT\)/);
       await text('#incidents li:has-text("Calls failing") .text').toMatch(/^(\d+) of \1 calls failed/);
       expect(await page.title()).toBe('Failing · millpond');
 
@@ -153,7 +153,7 @@ describeNeeding('the live page in Chromium', missing, () => {
         await store.createTable('notes', { columns: { id: 'int32' }, primaryKey: ['id'], replicas: 1 });
         const { text, all } = await open((await attach([store], [QUICK_ALERTS, HTTP])).url);
         let id = 0;
-        loopingCallers(2, () => store.upsert('notes', { id: id++ }, { timeoutMs: 1000 }));
+        loopingCallers(10, () => store.upsert('notes', { id: id++ }, { timeoutMs: 1000 }));
         await text('.served b').toMatch(/^[1-9]/);
         await all('.state').toEqual(['Well', 'Well', 'Well']);
 
@@ -335,16 +335,16 @@ describeNeeding('the live page in Chromium', missing, () => {
   });
 
   it('shows names full of markup as text, under a path of its own, on a dark phone', LONG, async () => {
-    const name = NASTY + 'x'.repeat(200);
-    const { pool, stop } = switchedPool({ name, nodes: ['good', NASTY] }, createCluster);
+    const [name, node] = [NASTY + 'x'.repeat(200), '<img/src=x/onerror=window.ran=1>'];
+    const { pool, stop } = switchedPool({ name, nodes: ['good', node] }, createCluster);
     const { url } = await attach([pool], { ...HTTP, basePath: '/pools' });
-    stop(NASTY);
+    stop(node);
     await pool.start();
     const { page, text, all } = await open(url.slice(0, -1), { ...PHONE, colorScheme: 'dark' });
-    await all('.name').toEqual([name, NASTY, 'good']);
+    await all('.name').toEqual([name, node, 'good']);
     for (const list of ['incidents', 'events']) {
       await page.tap(`nav [data-tab="${list}"]`);
-      await all(`#${list} .place:visible`).toContain(`${name} at ${NASTY}`);
+      await all(`#${list} .place:visible`).toContain(`${name} at ${node}`);
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
     }
     await page.locator('#events .place', { hasText: ' at ' }).first().tap();

@@ -1,16 +1,16 @@
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { dirname, join } from 'node:path';
+import { spawnSync } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
 import fc from 'fast-check';
 import { Counter, Registry, register } from 'prom-client';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { attachMonitors } from '../../src/monitor/index.js';
 import { ByCall } from '../../src/monitor/metrics/by-call.js';
 import { BOUNDS_MS, Histogram } from '../../src/monitor/metrics/histogram.js';
-import { freePort, until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { findProgram } from './programs.js';
-import { attach, NASTY, plainPool, saved, textAt } from './support.js';
+import { ROOT, runScript } from '../support/script.js';
+import { missing, scrape } from './prometheus.js';
+import { ask, attach, closing, NASTY, plainPool, saved, textAt } from './support.js';
 import { knownWork } from './work.js';
 
 describe('the prometheus monitor', () => {
@@ -45,6 +45,76 @@ describe('the prometheus monitor', () => {
     expect(waits.values[0].labels).toEqual({ le: 0, app: 'mine', pool: 'a' });
   });
 
+  it('shows what the http monitor serves, line for line', async () => {
+    const [registry, pool] = [new Registry(), plainPool({ name: NASTY })];
+    const monitoring = await attach(
+      [pool],
+      [
+        { type: 'prometheus', registry },
+        { type: 'http', listen: false },
+      ],
+    );
+    await pool.use(() => {});
+    expect(await ask(monitoring, '/metrics')).toBe((await registry.metrics()).replaceAll('\n\n', '\n'));
+  });
+
+  it('lets a second loaded copy of millpond share the registry, and take over a name', async () => {
+    const monitor = { type: 'prometheus', registry: new Registry() };
+    const limits = async () => (await monitor.registry.metrics()).match(/(?<=^millpond_max_connections).*/gm);
+    const old = await attach([plainPool({ name: 'a', max: 1 }), plainPool({ name: 'b', max: 2 })], monitor);
+    const second = await import(pathToFileURL(`${ROOT}dist/monitor/index.js`).href);
+    expect(second.attachMonitors).not.toBe(attachMonitors);
+    closing(await second.attachMonitors([plainPool({ name: 'a', max: 3 })], monitor));
+    expect(await limits()).toEqual(['{pool="a"} 3', '{pool="b"} 2']);
+    await old.close();
+    expect(await limits()).toEqual(['{pool="a"} 3']);
+  });
+
+  it("gives a closed pool's name to its successor", async () => {
+    const [monitor, first] = [{ type: 'prometheus', registry: new Registry() }, plainPool()];
+    await attach([first], monitor);
+    await first.close();
+    await attach([plainPool({ max: 3 })], monitor);
+    expect(await monitor.registry.metrics()).toContain('millpond_max_connections{pool="pool"} 3');
+  });
+
+  it("adds amounts over Node's cluster workers, and keeps flags at 0 or 1", async () => {
+    const worker = saved({
+      'worker.mjs': `
+        import cluster from 'node:cluster';
+        import { AggregatorRegistry } from '${pathToFileURL(createRequire(import.meta.url).resolve('prom-client'))}';
+        import { createPool } from '${pathToFileURL(`${ROOT}dist/index.js`)}';
+        import { attachMonitors } from '${pathToFileURL(`${ROOT}dist/monitor/index.js`)}';
+        new AggregatorRegistry();
+        const good = createPool({ name: 'good', max: 4, create: () => ({}) });
+        const mixed = createPool({ name: 'mixed', create: () => cluster.worker.id === 1 ? Promise.reject(new Error('no')) : {} });
+        await attachMonitors([good, mixed], 'prometheus');
+        await Promise.allSettled([good.acquire(), mixed.start()]);
+        process.send('ready');`,
+    });
+    const printed = await runScript(`
+      import cluster from 'node:cluster';
+      import { once } from 'node:events';
+      import { AggregatorRegistry } from 'prom-client';
+      const registry = new AggregatorRegistry();
+      cluster.setupPrimary({ exec: ${JSON.stringify(worker)}, execArgv: [] });
+      const workers = [cluster.fork(), cluster.fork(), cluster.fork()];
+      await Promise.all(workers.map((worker) => once(worker, 'message')));
+      console.log(await registry.clusterMetrics());
+      for (const worker of workers) worker.kill();`);
+    expect(printed.split('\n')).toEqual(
+      expect.arrayContaining([
+        'millpond_up{pool="good"} 1',
+        'millpond_up{pool="mixed"} 0',
+        'millpond_state{pool="good",state="well"} 1',
+        'millpond_state{pool="mixed",state="down"} 1',
+        'millpond_max_connections{pool="good"} 12',
+        'millpond_leases{pool="good"} 3',
+        'millpond_wait_seconds_count{pool="good"} 3',
+      ]),
+    );
+  });
+
   it('names counters rightly in OpenMetrics', async () => {
     const registry = new Registry(Registry.OPENMETRICS_CONTENT_TYPE);
     await attach([plainPool()], { type: 'prometheus', registry });
@@ -76,8 +146,6 @@ describe('the prometheus monitor', () => {
   });
 });
 
-const missing = !(findProgram('prometheus') && findProgram('promtool')) && 'needs prometheus and promtool';
-
 describeNeeding('real Prometheus', missing, () => {
   it('finds nothing to complain of, and scrapes the right values', async () => {
     const { monitoring, good, bad } = await knownWork(NASTY, { type: 'http', port: 0 });
@@ -87,33 +155,8 @@ describeNeeding('real Prometheus', missing, () => {
     });
     expect([lint.status, lint.stdout + lint.stderr]).toEqual([0, '']);
 
-    const job = {
-      job_name: 'millpond',
-      scrape_interval: '200ms',
-      static_configs: [{ targets: [new URL(monitoring.url).host] }],
-    };
-    const file = saved({ 'prometheus.yml': JSON.stringify({ scrape_configs: [job] }) });
-    const address = `127.0.0.1:${await freePort()}`;
-    const flags = [
-      `--config.file=${file}`,
-      `--storage.tsdb.path=${join(dirname(file), 'data')}`,
-      `--web.listen-address=${address}`,
-    ];
-    const prometheus = spawn('prometheus', flags, { stdio: 'ignore' });
-    const exited = once(prometheus, 'exit');
-    onTestFinished(() => prometheus.kill('SIGKILL') && exited);
-    const query = async (promql) => {
-      const response = await fetch(`http://${address}/api/v1/query?query=${encodeURIComponent(promql)}`);
-      return (await response.json()).data.result;
-    };
-    const [up] = await until(
-      () =>
-        query('millpond_up').then(
-          (found) => found.length > 0 && found,
-          () => false,
-        ),
-      40_000,
-    );
+    const query = await scrape(monitoring.url);
+    const [up] = await query('millpond_up');
     expect(up.metric.pool).toBe(NASTY);
     expect(await query('fake_metric')).toEqual([]);
 
@@ -127,6 +170,12 @@ describeNeeding('real Prometheus', missing, () => {
       'millpond_connect_failures_total >= bool 3': 1,
       [`millpond_node_up{node="${good}"}`]: 1,
       [`millpond_node_up{node="${bad}"}`]: 0,
+      millpond_limit_connections: 2,
+      'millpond_state{state="degraded"}': 1,
+      'sum(millpond_state)': 1,
+      [`millpond_node_calls_total{node="${good}"}`]: 5,
+      [`millpond_node_calls_total{node="${bad}"}`]: 0,
+      [`millpond_node_failed_calls_total{node="${good}",code="SERVER_ERROR"}`]: 1,
       millpond_wait_seconds_count: 7,
       millpond_use_seconds_count: 6,
       'millpond_connect_seconds_count == bool millpond_created_total': 1,

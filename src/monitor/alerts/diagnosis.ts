@@ -2,12 +2,20 @@ import type { Activity } from '../activity.js';
 import { connectHint } from '../hints.js';
 import { ailingNodes, usableLimit } from '../nodes.js';
 import type { Alert } from '../types.js';
-import { count, describe, duration } from '../words.js';
+import { count, describe, duration, leakSite } from '../words.js';
 
 /** Leases that last this many times their usual time point at the server. */
 const SLOWER = 3;
 
 export type Advice = Pick<Alert, 'hint' | 'diagnosis'>;
+
+/** A holder that waits on its own pool keeps its lease for its usual work, and then until that wait times out. */
+function mayBeNested({ stats, whileCrowded, usualLeaseMs }: Activity, timeoutMs: number): boolean {
+  // Leases that are still held count as ended, so this is the least that they can have lasted.
+  const leaseMs = whileCrowded.leaseMs / (whileCrowded.returns + stats.leases || 1);
+  const workMs = usualLeaseMs === undefined ? timeoutMs : Math.max(usualLeaseMs * SLOWER, timeoutMs / 4);
+  return leaseMs <= workMs + timeoutMs;
+}
 
 /** Why callers are waiting. With too little to go on, it gives a hint and no verdict. */
 export function diagnose(activity: Activity): Advice {
@@ -20,6 +28,12 @@ export function diagnose(activity: Activity): Advice {
   if (size < stats.limit && (lately.connectFailures > 0 || ailingNodes(stats).some(({ down }) => down))) {
     const cause = activity.lastConnectFailure;
     return { diagnosis: 'cannotConnect', hint: `The pool cannot grow: ${describe(cause)}. ${connectHint(cause)}` };
+  }
+  const { stuckTimeout } = activity;
+  if (stuckTimeout !== undefined && mayBeNested(activity, stuckTimeout.timeoutMs)) {
+    const site = leakSite(stuckTimeout.stack);
+    const hint = `No lease came back while a caller waited. The holders may be waiting on this same pool: look for a borrow inside another${site || '; captureStacks: true shows where they borrowed'}. If there is none, either the server has stopped answering, or an acquire() has no release().`;
+    return { hint };
   }
   if (crowded.time === 0) {
     return { hint: 'The pool is not full for long, so this was a short burst: see the wait and use times.' };

@@ -61,8 +61,12 @@ function adviseOnFailure(activity: Activity): Advice {
     case 'ACQUIRE_TIMEOUT':
     case 'QUEUE_FULL':
       return diagnose(activity);
-    case 'CALL_TIMEOUT':
+    case 'CALL_TIMEOUT': {
+      // A call's deadline covers its wait too, so a queue may be the cause.
+      const queue = activity.stats.waiting > 0 ? diagnose(activity) : undefined;
+      if (queue?.diagnosis !== undefined) return queue;
       return { hint: 'Answers come late or never: look at the load on the server, then at callTimeoutMs.' };
+    }
     case 'CONNECT_FAILED':
     case 'CONNECTION_LOST':
     case 'AUTH_FAILED':

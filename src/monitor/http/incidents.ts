@@ -24,7 +24,7 @@ const DIAGNOSES: Record<Diagnosis, string> = {
 const HARMFUL: ReadonlySet<AlertKind> = new Set(['unreachable', 'callsFailing', 'timeouts', 'queueFull']);
 
 export function incidentOf(alert: Alert): Incident {
-  const { kind, pool, node, message, hint, diagnosis, startedAt, resolvedAt } = alert;
+  const { kind, pool, node, message, hint, diagnosis, startedAt, firedAt, resolvedAt } = alert;
   return {
     id: JSON.stringify([kind, pool, node, startedAt]),
     pool,
@@ -35,6 +35,7 @@ export function incidentOf(alert: Alert): Incident {
     hint,
     diagnosis: diagnosis && DIAGNOSES[diagnosis],
     from: Date.parse(startedAt),
+    at: Date.parse(firedAt),
     to: resolvedAt === undefined ? undefined : Date.parse(resolvedAt),
   };
 }

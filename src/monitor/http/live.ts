@@ -144,7 +144,9 @@ export class Live {
       const own = timings.at(stats.node);
       charted.nodes.set(stats.node, node);
       (node.series ??= new Series(this.#clock)).add(
-        { ...stats, state: STATES.indexOf(stats.down ? 'down' : stats.setAside ? 'degraded' : 'well') },
+        stats.down
+          ? { ...stats, state: STATES.indexOf('down'), limit: 0 }
+          : { ...stats, state: STATES.indexOf(stats.setAside ? 'degraded' : 'well') },
         { ended: calls === undefined ? stats.borrows : own.calls, failed: node.failedCalls, waits: own.waits },
       );
     }

@@ -46,6 +46,8 @@ interface Entry {
   tone: Tone;
   text: string;
   from: number;
+  /** The moment that shows it best, if that is not its start. */
+  at?: number;
 }
 
 export interface Incident extends Entry {

@@ -7,6 +7,9 @@ import type { Monitoring } from '../types.js';
 import { describe, foldName } from '../words.js';
 import type { Live } from './live.js';
 
+/** More than any screen shows at once, and few enough that one request cannot hold up the process. */
+const MOST_WHOLE_SERIES = 100;
+
 export interface Reply {
   status: number;
   type: string;
@@ -47,7 +50,7 @@ export function makeHandler(context: MonitorContext, live: Live, basePath: strin
       };
     },
     '/live': (query) => {
-      const whole = new Set(query.get('whole')?.match(/\d+/g)?.map(Number));
+      const whole = new Set(query.get('whole')?.match(/\d+/g)?.slice(0, MOST_WHOLE_SERIES).map(Number));
       return json(200, live.report(Math.trunc(Number(query.get('from'))) || 0, whole));
     },
     '/stats': () =>

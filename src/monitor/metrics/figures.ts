@@ -86,6 +86,9 @@ export const NODE_CALLS = {
   failed: { prometheus: 'millpond_node_failed_calls_total', help: 'Calls that failed at the node, by code' },
 } as const;
 
+/** What OpenTelemetry calls `DURATIONS.call` for a store. */
+export const DB_CALL_DURATION = 'db.client.operation.duration';
+
 export const DURATIONS = {
   wait: {
     prometheus: 'millpond_wait_seconds',
@@ -96,7 +99,7 @@ export const DURATIONS = {
   connect: { prometheus: 'millpond_connect_seconds', otel: `${DB}.create_time`, help: 'How long connects took' },
   call: {
     prometheus: 'millpond_call_seconds',
-    otel: 'millpond.call.duration',
+    otel: 'rpc.client.call.duration',
     help: 'How long calls took, waiting included',
   },
 } as const;

@@ -16,6 +16,8 @@ const SUM = LIMITS.length;
 
 /** Counts of durations. Recording is a few comparisons and two additions. */
 export class Histogram {
+  /** The longest duration since this was last set to 0. It keeps a percentile from passing what was really seen. */
+  peakMs = 0;
   /** A count per bucket, then the sum. */
   readonly #cells = new Float64Array(SUM + 1);
   /** A duration is mostly much like the one before, so the search starts where that one went. */
@@ -28,6 +30,7 @@ export class Histogram {
       while (ms > (LIMITS[bucket] as number)) bucket++;
       while (ms <= (LIMITS[bucket - 1] as number)) bucket--;
       this.#last = bucket;
+      if (ms > this.peakMs) this.peakMs = ms;
       (this.#cells[SUM] as number) += ms;
     }
     (this.#cells[bucket] as number)++;
@@ -49,11 +52,13 @@ export class Histogram {
 
   add(other: Histogram, factor = 1): this {
     for (let cell = 0; cell <= SUM; cell++) (this.#cells[cell] as number) += factor * (other.#cells[cell] as number);
+    if (factor > 0) this.peakMs = Math.max(this.peakMs, other.peakMs);
     return this;
   }
 
   clear(): this {
     this.#cells.fill(0);
+    this.peakMs = 0;
     return this;
   }
 
@@ -64,8 +69,9 @@ export class Histogram {
     rank *= share;
     for (let bucket = 0; rank > 0 && bucket < SUM; bucket++) {
       const amount = this.#cells[bucket] as number;
-      const [low, high] = [LIMITS[bucket - 1] ?? 0, LIMITS[bucket] as number];
-      if (rank <= amount) return high === Infinity ? low : low + (high - low) * (rank / amount);
+      const low = LIMITS[bucket - 1] ?? 0;
+      const high = Math.min(LIMITS[bucket] as number, Math.max(this.peakMs, low));
+      if (rank <= amount) return low + (high - low) * (rank / amount);
       rank -= amount;
     }
     return Number.NaN;

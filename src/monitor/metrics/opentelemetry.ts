@@ -11,16 +11,20 @@ import {
   type TracerProvider,
   trace,
 } from '@opentelemetry/api';
-import type { BuiltInMonitor, MonitorContext } from '../context.js';
+import type { CallInfo } from '../../base/events.js';
+import type { BuiltInMonitor, Guard, MonitorContext } from '../context.js';
 import type { MonitoredService } from '../service.js';
 import { ByCall } from './by-call.js';
-import { DURATIONS, FIGURES, type Figure, type Reading } from './figures.js';
+import { isRpc, outcomeAttributes, requestAttributes } from './conventions.js';
+import { DB_CALL_DURATION, DURATIONS, FIGURES, type Figure, type Reading } from './figures.js';
 import { BOUNDS_MS } from './histogram.js';
 import { Recorder } from './recorder.js';
 import { traceCalls } from './spans.js';
 
 const SCOPE = 'millpond';
 const POOL = 'db.client.connection.pool.name';
+/** Nodes come and go, so the attributes kept for them are dropped when there are this many. */
+const MOST_NODES = 2000;
 
 interface Settings {
   metrics: boolean;
@@ -62,6 +66,24 @@ function observeFigures(meter: Meter, context: MonitorContext, onCollect: () => 
   return () => meter.removeBatchObservableCallback(observe, instruments);
 }
 
+/** Gives the attributes of a service's calls, making each set only once. */
+function callAttributes(service: string): (method: string, call: CallInfo) => Attributes {
+  const byNode = new Map<string | undefined, ByCall<Attributes, CallInfo>>();
+  const make = (method: string, _outcome: unknown, call: CallInfo): Attributes => ({
+    ...requestAttributes(service, method, call),
+    ...outcomeAttributes(call),
+  });
+  return (method, call) => {
+    const { node, rpcService, errorType, statusCode } = call;
+    let byCall = byNode.get(node);
+    if (byCall === undefined) {
+      if (byNode.size >= MOST_NODES) byNode.clear();
+      byNode.set(node, (byCall = new ByCall(make)));
+    }
+    return byCall.get(method, errorType === undefined ? rpcService : `${rpcService} ${errorType} ${statusCode}`, call);
+  };
+}
+
 /** Makes the histograms, and returns the function that feeds them from a service. */
 function recordDurations(meter: Meter, recorders: Recorder[]): (service: MonitoredService) => void {
   const advice = { explicitBucketBoundaries: BOUNDS_MS.map((ms) => ms / 1000) };
@@ -73,19 +95,16 @@ function recordDurations(meter: Meter, recorders: Recorder[]): (service: Monitor
   const waits = histogram(DURATIONS.wait);
   const uses = histogram(DURATIONS.use);
   const connects = histogram(DURATIONS.connect);
-  const calls = histogram(DURATIONS.call);
+  const rpcCalls = histogram(DURATIONS.call);
+  const dbCalls = histogram({ ...DURATIONS.call, otel: DB_CALL_DURATION });
   return (service) => {
     const own = { [POOL]: service.name };
-    const byCall = new ByCall((method, code) => ({
-      ...own,
-      'millpond.method': method,
-      ...(code && { 'error.type': code }),
-    }));
+    const attributesOfCall = callAttributes(service.name);
     service.measure({
       wait: (ms) => waits.record(ms, own),
       use: (ms) => uses.record(ms, own),
       connect: (ms) => connects.record(ms, own),
-      call: (ms, method, code) => calls.record(ms, byCall.get(method, code)),
+      call: (ms, method, _code, call) => (isRpc(call) ? rpcCalls : dbCalls).record(ms, attributesOfCall(method, call)),
     });
   };
 }
@@ -96,7 +115,7 @@ function globalTracer(): Tracer | undefined {
 }
 
 /** Metrics and spans through OpenTelemetry's API. Calls pay nothing until an SDK is registered, which is looked for each second. */
-export function openTelemetryMonitor(context: MonitorContext, settings: Settings): BuiltInMonitor {
+export function openTelemetryMonitor(context: MonitorContext, settings: Settings, guard: Guard): BuiltInMonitor {
   const services = new Set<MonitoredService>();
   const names = new Set<string>();
   let measure: ((service: MonitoredService) => void) | undefined;
@@ -117,7 +136,7 @@ export function openTelemetryMonitor(context: MonitorContext, settings: Settings
     const tracer = wantsTracer ? (settings.tracerProvider?.getTracer(SCOPE) ?? globalTracer()) : undefined;
     if (tracer !== undefined) {
       wantsTracer = false;
-      undo.push(traceCalls(tracer, names));
+      undo.push(traceCalls(tracer, names, (error) => void guard('a span', () => Promise.reject(error))));
     }
   }
 

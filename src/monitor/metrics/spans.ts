@@ -1,54 +1,52 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { type Attributes, type Span, SpanKind, SpanStatusCode, type Tracer } from '@opentelemetry/api';
-import { parseAddress } from '../../base/address.js';
-import { MillpondError } from '../../base/errors.js';
+import { type Span, SpanKind, SpanStatusCode, type Tracer } from '@opentelemetry/api';
 import type { CallTrace } from '../../driver/call.js';
+import { isRpc, outcomeAttributes, requestAttributes, rpcMethod } from './conventions.js';
 
 const START = 'tracing:millpond:call:start';
 const SETTLED = 'tracing:millpond:call:asyncStart';
 
-type Traced = CallTrace & { error?: unknown; [span: symbol]: Span | undefined };
+type Traced = CallTrace & { [span: symbol]: Span | undefined };
 
-function attributesOf({ service, system, method, table }: CallTrace): Attributes {
-  if (system === 'thrift') return { 'millpond.service': service, 'rpc.system': system, 'rpc.method': method };
-  return {
-    'millpond.service': service,
-    'db.system.name': system,
-    'db.operation.name': method,
-    'db.collection.name': table,
-  };
+function start(tracer: Tracer, call: CallTrace): Span {
+  const { service, method, table } = call;
+  const attributes = requestAttributes(service, method, call);
+  if (table !== undefined) attributes['db.collection.name'] = table;
+  const name = isRpc(call) ? rpcMethod(method, call) : table === undefined ? method : `${method} ${table}`;
+  return tracer.startSpan(name, { kind: SpanKind.CLIENT, attributes });
 }
 
-function finish(span: Span, call: Traced): void {
-  span.setAttribute('millpond.wait_ms', call.waitMs).setAttribute('millpond.attempts', call.attempts);
-  if (call.node !== undefined) {
-    const server = parseAddress(call.node);
-    span
-      .setAttribute('millpond.node', call.node)
-      .setAttribute('server.address', 'path' in server ? server.path : server.host);
-    if ('port' in server) span.setAttribute('server.port', server.port);
+function end(span: Span, call: CallTrace): void {
+  if (span.isRecording()) {
+    span.setAttributes(outcomeAttributes(call));
+    span.setAttribute('millpond.wait_ms', call.waitMs).setAttribute('millpond.attempts', call.attempts);
+    if (call.errorType !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
   }
-  if (!('error' in call)) return;
-  const { error } = call;
-  // Only the code: a message may quote the values of the call.
-  const type = error instanceof MillpondError ? error.code : error instanceof Error ? error.name : '_OTHER';
-  span.setAttribute('error.type', type).setStatus({ code: SpanStatusCode.ERROR, message: type });
+  span.end();
 }
 
 /** Makes a client span of each call to these services, until the returned function is called. */
-export function traceCalls(tracer: Tracer, services: ReadonlySet<string>): () => void {
+export function traceCalls(
+  tracer: Tracer,
+  services: ReadonlySet<string>,
+  onError: (error: unknown) => void,
+): () => void {
   const key = Symbol('span');
-  const onStart = (message: unknown): void => {
-    const call = message as Traced;
-    if (!services.has(call.service)) return;
-    const name = call.table === undefined ? call.method : `${call.method} ${call.table}`;
-    call[key] = tracer.startSpan(name, { kind: SpanKind.CLIENT, attributes: attributesOf(call) });
+  // A sampler or a span processor may throw, and a throw in a channel's subscriber ends the process.
+  const subscriber = (work: (call: Traced) => void) => (message: unknown) => {
+    try {
+      work(message as Traced);
+    } catch (error) {
+      onError(error);
+    }
   };
-  const onSettled = (message: unknown): void => {
-    const span = (message as Traced)[key];
-    if (span?.isRecording()) finish(span, message as Traced);
-    span?.end();
-  };
+  const onStart = subscriber((call) => {
+    if (services.has(call.service)) call[key] = start(tracer, call);
+  });
+  const onSettled = subscriber((call) => {
+    const span = call[key];
+    if (span !== undefined) end(span, call);
+  });
   subscribe(START, onStart);
   subscribe(SETTLED, onSettled);
   return () => {

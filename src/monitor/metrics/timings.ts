@@ -1,4 +1,4 @@
-import type { Meter } from '../../base/events.js';
+import type { CallInfo, Meter } from '../../base/events.js';
 import { ByCall } from './by-call.js';
 import { Histogram } from './histogram.js';
 
@@ -33,7 +33,7 @@ export class Timings implements Meter {
     this.connects.record(ms);
   }
 
-  call(ms: number, method: string, code: string | undefined, node?: string): void {
+  call(ms: number, method: string, code: string | undefined, { node }: CallInfo): void {
     this.calls.get(method, code).durations.record(ms);
     if (node === undefined) {
       if (code === 'CALL_TIMEOUT') this.vainWaits.record(ms);
@@ -54,6 +54,11 @@ export class Timings implements Meter {
     const all = new Histogram().add(this.#otherWaits);
     for (const { waits } of this.#byNode.values()) all.add(waits);
     return all;
+  }
+
+  resetPeaks(): void {
+    this.vainWaits.peakMs = this.#otherWaits.peakMs = 0;
+    for (const { waits } of this.#byNode.values()) waits.peakMs = 0;
   }
 
   /** Forgets the nodes that have left, but not what they added to the whole. */

@@ -1,4 +1,5 @@
 import type { EventLine, Incident, Report } from '../http/report.js';
+import { STATES } from '../states.js';
 
 /** Of each list, this many lines from before a restart are kept. */
 const MOST_KEPT = 100;
@@ -7,10 +8,20 @@ const MOST_KEPT = 100;
 const byUrgency = (a: Incident, b: Incident): number =>
   Number(a.to !== undefined) - Number(b.to !== undefined) || b.from - a.from;
 
+function isListOf<Item>(list: Item[] | undefined, fits: (item: Item) => boolean): boolean {
+  return Array.isArray(list) && list.every((item) => item && fits(item));
+}
+
 /** Anything may come to answer on the port: a proxy's error, or another program. */
 export function isReport(answer: unknown): answer is Report {
   const { run, time, services, incidents, events } = (answer ?? {}) as Partial<Report>;
-  return typeof run === 'string' && typeof time === 'number' && [services, incidents, events].every(Array.isArray);
+  return (
+    typeof run === 'string' &&
+    typeof time === 'number' &&
+    isListOf(services, ({ state, points }) => STATES.includes(state) && Array.isArray(points)) &&
+    isListOf(incidents, ({ from }) => Number.isFinite(from)) &&
+    isListOf(events, ({ from }) => Number.isFinite(from))
+  );
 }
 
 /** The incidents and events of the process, and of its earlier runs while this page has been open. */

@@ -11,6 +11,8 @@ interface Line {
   /** It is drawn on top of this other line. */
   on?: Field;
   dash?: number[];
+  /** It is drawn only where it leaves zero. */
+  sparse?: boolean;
 }
 
 export interface ChartKind {
@@ -34,7 +36,7 @@ export function chartKinds(unit: 'call' | 'borrow'): ChartKind[] {
       title: unit === 'call' ? 'Calls a second' : 'Borrows a second',
       lines: [
         { field: 'served', filled: true },
-        { field: 'failed', filled: true },
+        { field: 'failed', filled: true, sparse: true },
       ],
     },
     {
@@ -64,9 +66,10 @@ function lonePoints(values: ArrayLike<number | null | undefined> = []): number[]
   return indexes.filter((at) => values[at] != null && values[at - 1] == null && values[at + 1] == null);
 }
 
-function column(points: Point[], { field, on }: Line): (number | null)[] {
-  return points.map((point) => {
+function column(points: Point[], { field, on, sparse }: Line): (number | null)[] {
+  return points.map((point, index) => {
     const value = valueOf(point, field);
+    if (sparse && [index - 1, index, index + 1].every((near) => !valueOf(points[near], field))) return null;
     return value === null || on === undefined ? value : value + (valueOf(point, on) ?? 0);
   });
 }
@@ -104,6 +107,7 @@ export class Chart {
     // The last series is drawn on top, so the first line goes last.
     const columns = this.#kind.lines.map((line) => column(points, line)).reverse();
     this.#plot.setData([points.map(([time]) => time), ...columns]);
+    fill(this.#root, { from: clockTime(timeline.now - timeline.spanMs), to: clockTime(timeline.now) });
     this.#marks.replaceChildren(...incidents.map(markOf));
   }
 
@@ -138,18 +142,12 @@ export class Chart {
       else if (Math.abs(event.clientX - downAt) > DRAG_PX) timeline.pin(timeAt(event));
     });
     area.addEventListener('pointerleave', () => timeline.hover(undefined));
-    // uPlot stops clicks that follow a move, taking them for the end of a drag.
+    // uPlot stops clicks that it takes for the end of a drag, so this listens before it does.
     this.#root.addEventListener('click', (event) => event.target === area && timeline.pin(timeAt(event)), true);
   }
 
   #options(): Omit<uPlot.Options, 'width' | 'height'> {
     const { lines, format, steps } = this.#kind;
-    const axis: uPlot.Axis = {
-      stroke: () => colour('soft'),
-      font: `11px ${getComputedStyle(document.body).fontFamily}`,
-      ticks: { show: false },
-      gap: 4,
-    };
     const series = lines.toReversed().map(
       ({ field, filled, dash }): uPlot.Series => ({
         stroke: () => colour(field),
@@ -161,7 +159,7 @@ export class Chart {
     );
     return {
       ms: 1,
-      padding: [8, 2, 0, 0],
+      padding: [8, 2, 6, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {
@@ -171,19 +169,12 @@ export class Chart {
       series: [{}, ...series],
       bands: lines.some(({ on }) => on) ? [{ series: [2, 3] }] : [],
       axes: [
+        { show: false },
         {
-          ...axis,
-          size: 22,
-          gap: 7,
-          space: 60,
-          incrs: [10, 15, 20, 30, 60, 120, 300].map((seconds) => seconds * 1000),
-          grid: { show: false },
-          // A time at the right edge would be cut off.
-          values: (plot, times) =>
-            times.map((time) => (plot.valToPos(time, 'x') > plot.width - AXIS_WIDTH - 28 ? '' : clockTime(time))),
-        },
-        {
-          ...axis,
+          stroke: () => colour('soft'),
+          font: `11px ${getComputedStyle(document.body).fontFamily}`,
+          ticks: { show: false },
+          gap: 4,
           size: AXIS_WIDTH,
           space: 22,
           incrs: steps,

@@ -52,9 +52,9 @@ function reveal(pool: string | undefined, node?: string): void {
 }
 
 /** Leads to a line's card and, unless it is an open incident, to its moment. */
-function goTo({ id, pool, node, from }: Incident | EventLine): void {
+function goTo({ id, pool, node, from, at = from }: Incident | EventLine): void {
   reveal(pool, node);
-  timeline.pin(archive.incidents.some((known) => known.id === id && known.to === undefined) ? undefined : from);
+  timeline.pin(archive.incidents.some((known) => known.id === id && known.to === undefined) ? undefined : at);
 }
 
 let drawnSpanMs = timeline.spanMs;

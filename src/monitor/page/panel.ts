@@ -52,6 +52,8 @@ export class Panel {
       const from = timeline.now - timeline.spanMs;
       const points = this.history.since(from);
       const incidents = this.#incidents.filter(({ to = Infinity }) => to >= from);
+      // The worse mark goes on top.
+      incidents.sort((a, b) => Number(a.tone === 'bad') - Number(b.tone === 'bad'));
       for (const chart of this.#charts) chart.draw(points, incidents);
     }
     this.read();
