@@ -51,12 +51,16 @@ export function endedOf(stats: MonitoredStats): number {
   return stats.calls === undefined ? returnsOf(stats) : stats.calls - (stats.pendingCalls ?? 0);
 }
 
-/** Connections that died between two samples, but for those that an ailing node took with it. */
-function unexplainedDeaths(before: MonitoredStats, after: MonitoredStats): number {
+/**
+ * Connections that died between two samples, but for those that an ailing node took with it.
+ * A node is found to ail only after its connections have gone, so that takes the `next` sample to tell.
+ */
+function unexplainedDeaths(before: MonitoredStats, after: MonitoredStats, next: MonitoredStats): number {
   let deaths = after.invalid - before.invalid;
   if (deaths <= 0) return 0;
   const earlier = new Map(before.nodes?.map(({ node, invalid }) => [node, invalid]));
-  for (const { node, invalid } of ailingNodes(after)) deaths -= invalid - (earlier.get(node) ?? 0);
+  const ailing = new Set([after, next].flatMap(ailingNodes).map(({ node }) => node));
+  for (const { node, invalid } of after.nodes ?? []) if (ailing.has(node)) deaths -= invalid - (earlier.get(node) ?? 0);
   return deaths;
 }
 
@@ -80,6 +84,7 @@ export class Activity {
   silentMs = 0;
   /** How many calls ended in the few seconds before that. */
   endedBeforeSilence = 0;
+  #previous: MonitoredStats;
   #keptMs: number;
   /** Running totals, oldest first. */
   #samples: Counts[];
@@ -89,7 +94,7 @@ export class Activity {
   #usual = { leaseMs: 0, borrows: 0 };
 
   constructor(stats: MonitoredStats, time: number, keptMs: number) {
-    this.stats = stats;
+    this.stats = this.#previous = stats;
     this.#keptMs = keptMs;
     this.#samples = [{ ...NOTHING, time }];
   }
@@ -126,6 +131,7 @@ export class Activity {
     this.#samples.push(totals);
     while (this.#samples.length > 2 && time - (this.#samples[1] as Counts).time >= this.#keptMs) this.#samples.shift();
 
+    this.#previous = before;
     this.stats = stats;
     this.excused = excused;
     this.queuedTicks = stats.waiting > 0 && !excused ? this.queuedTicks + 1 : 0;
@@ -195,7 +201,7 @@ export class Activity {
       failedCalls: failures + unlessExcused(delays),
       timeouts: unlessExcused(growth(({ timeouts }) => timeouts)),
       refused: unlessExcused(growth(({ refused }) => refused)),
-      deaths: unexplainedDeaths(this.stats, stats),
+      deaths: unexplainedDeaths(this.#previous, this.stats, stats),
       connectFailures: growth(({ connectFailures }) => connectFailures),
       // Little's law: leases held, times the time, over borrows is how long one lasts. No call reads a clock for it.
       leaseMs: stats.leases * elapsedMs,

@@ -88,6 +88,16 @@ describe('alerts', () => {
     expect(story(alerts.slice(2))).toEqual(['firing unreachable']);
   });
 
+  it("do not count a node's dead connections when a tick falls before it is found to be down", async () => {
+    const { pool, stop } = switchedPool({ nodes: ['a', 'b'], min: 8 }, createCluster);
+    await pool.start();
+    const alerts = await alertsOf(pool);
+    await pass(999);
+    stop('b', { connectMs: 100 });
+    await pass(10_000);
+    expect(story(alerts)).toEqual(['firing nodeSetAside b']);
+  });
+
   it('tell a pool that is too small', async () => {
     const pool = plainPool({ max: 4, acquireTimeoutMs: 500 });
     const alerts = await alertsOf(pool);

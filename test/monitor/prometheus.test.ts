@@ -82,9 +82,9 @@ describe('the prometheus monitor', () => {
     const worker = saved({
       'worker.mjs': `
         import cluster from 'node:cluster';
-        import { AggregatorRegistry } from '${pathToFileURL(createRequire(import.meta.url).resolve('prom-client'))}';
-        import { createPool } from '${pathToFileURL(`${ROOT}dist/index.js`)}';
-        import { attachMonitors } from '${pathToFileURL(`${ROOT}dist/monitor/index.js`)}';
+        import { AggregatorRegistry } from '${pathToFileURL(createRequire(import.meta.url).resolve('prom-client')).href}';
+        import { createPool } from '${pathToFileURL(`${ROOT}dist/index.js`).href}';
+        import { attachMonitors } from '${pathToFileURL(`${ROOT}dist/monitor/index.js`).href}';
         new AggregatorRegistry();
         const good = createPool({ name: 'good', max: 4, create: () => ({}) });
         const mixed = createPool({ name: 'mixed', create: () => cluster.worker.id === 1 ? Promise.reject(new Error('no')) : {} });

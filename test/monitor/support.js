@@ -29,17 +29,21 @@ export const attach = async (...args) => closing(await attachMonitors(...args));
 
 /** A pool whose server can be switched off and on. */
 export function switchedPool(options, make = createPool) {
-  const off = new Set();
+  const off = new Map();
   const open = new Set();
   const create = ({ evict, node }) => {
-    if (off.has(node)) throw Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' });
+    if (off.has(node)) return off.get(node)();
     open.add({ evict, node });
     return {};
   };
   return {
     pool: closing(make({ create, ...options })),
-    stop: (node) => {
-      off.add(node);
+    /** `connectMs` is how long its connects then take to fail. */
+    stop: (node, { connectMs } = {}) => {
+      const refuse = () => {
+        throw Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' });
+      };
+      off.set(node, connectMs ? () => new Promise((resolve) => setTimeout(resolve, connectMs)).then(refuse) : refuse);
       for (const connection of open) if (connection.node === node) connection.evict(new Error('hung up'));
     },
     start: (node) => off.delete(node),

@@ -33,7 +33,10 @@ export class List<Entry extends Incident | EventLine> {
       ({ id }) => id,
       (entry) => this.#create(entry),
     );
-    for (const [entry, item] of pairs) {
+    // An open incident's text changes each second. Its box may grow, but does not shrink back and shake the list.
+    const heights = pairs.map(([{ to }, item]) => (to === undefined ? item.offsetHeight : 0));
+    for (const [index, [entry, item]] of pairs.entries()) {
+      item.style.minHeight = `${heights[index]}px`;
       item.classList.toggle('open', entry.to === undefined);
       fill(item, this.#textsOf(entry));
     }
