@@ -33,7 +33,11 @@ export function formatPath(path: KeyPath): string {
 
 /** Tells a file's content, such as a key in PEM or base64, from its path, which errors may show. */
 export function isPathLike(text: string): boolean {
-  return text.length <= LONGEST_PATH && !/[\n\r\0]|-----BEGIN|^(?=.*[+=])[A-Za-z\d+/= ]{100,}$/.test(text);
+  return (
+    text.length <= LONGEST_PATH &&
+    !hasPrivateKey(text) &&
+    !/[\n\r\0]|-----BEGIN|^(?=.*[+=])[A-Za-z\d+/= ]{100,}$/.test(text)
+  );
 }
 
 /** A long number may be a password. */

@@ -3,9 +3,10 @@ import leven from 'leven';
 const LONGEST_QUOTE = 120;
 const MOST_TYPOS = 3;
 
-/** It holds a private key in PEM form. */
+/** It holds a private key in PEM form, or is one's base64 alone: a DER sequence that opens with the version 0 or 1. */
 export function hasPrivateKey(text: string): boolean {
-  return /PRIVATE KEY( BLOCK)?-----/.test(text);
+  const opening = /^M[\w+/]{59}/.test(text) ? Buffer.from(text.slice(0, 12), 'base64').toString('hex') : '';
+  return /^30([0-7].|81..|82....)02010[01]/.test(opening) || /PRIVATE KEY( BLOCK)?-----/.test(text);
 }
 
 /** Users' text for a message: quoted, on one line, cut if very long, and without what is plainly a secret. */

@@ -25,7 +25,7 @@ function describeWithout(error: unknown, options: unknown): string {
 export async function hooksOf(type: ServiceType, options: unknown): Promise<object> {
   let given: unknown;
   try {
-    given = await type(options as never);
+    given = await type(options);
   } catch (error) {
     // oxlint-disable-next-line preserve-caught-error -- the cause may hold a secret
     throw new Error(`threw: ${describeWithout(error, options)}`);

@@ -19,6 +19,8 @@ function monitored(services: readonly Prepared[]): Monitored[] {
 /** Gives a running client its new settings. */
 function apply({ running, wanted, keys }: Change): Prepared {
   const service = { ...wanted, client: running.client };
+  // Its user may have closed it.
+  if (service.client.stats().closed) return service;
   service.kind.reconfigure(service.client, service.settings, keys);
   if (keys.includes('lazy')) void guarded(() => start(service));
   return service;

@@ -5,14 +5,18 @@ import type { KeyedPool, KeyedStats } from '../keyed/types.js';
 import type { Kudu, KuduOptions } from '../kudu/index.js';
 import type { Logger, Monitoring, Monitors } from '../monitor/types.js';
 import type { PoolSettings } from '../pool/options.js';
-import type { Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
+import type { CreateContext, Hooks, Managed, Pool, PoolStats } from '../pool/types.js';
 import type { AnyTables } from '../rows/types.js';
 import type { ThriftOptions, ThriftService } from '../thrift/index.js';
 
 /** A type of your own: it takes a service's `options`, and gives the hooks of its pool, cluster or keyed pool. */
-export type ServiceType<Options = never> = (options: Options) => AnyHooks | PromiseLike<AnyHooks>;
+// oxlint-disable-next-line typescript/no-explicit-any -- one record holds types of different options and connections
+export type ServiceType<Options = any, T = any> = (
+  options: Options,
+) => Hooks<T, TypeContext> | PromiseLike<Hooks<T, TypeContext>>;
 
-type AnyHooks = { [Name in keyof Hooks<unknown>]: (...args: never[]) => unknown };
+/** What a type's `create` is given. Only a cluster gives `node` and `hostname`, and only a keyed pool `key`. */
+export type TypeContext = CreateContext & { readonly node: string; readonly hostname?: string; readonly key: string };
 
 /** A service of your own type. */
 export interface OwnServiceConfig {

@@ -138,6 +138,14 @@ describe('a reload', () => {
     await expect(lab.sleep(5000)).rejects.toMatchObject({ code: 'CALL_TIMEOUT' });
   });
 
+  it('is not stopped half-way by a client that its user has closed', async () => {
+    const [a, b] = [`127.0.0.1:${await freePort()}`, `127.0.0.2:${await freePort()}`];
+    const { services, reload } = await opened({ lab: thrift(a, { lazy: true }), db: db('old') });
+    await services.get('lab').close();
+    await reload({ lab: thrift(b, { lazy: true }), db: db('new') });
+    expect(await seen(services.pool('db'))).toMatchObject({ password: 'new' });
+  });
+
   it('reads variables and secret files again', async () => {
     const env = { USER: 'a' };
     const secret = saved({ secret: '1\n' });

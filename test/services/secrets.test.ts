@@ -119,6 +119,7 @@ describe('a secret in the wrong option', () => {
     ['a path', { tls: { keyFile: pem } }, "tls.keyFile: must be a file's path, not its content"],
     ['a path, in base64', { tls: { keyFile: btoa(pem.trim().padEnd(301)) } }, "must be a file's path"],
     ['a name', { tls: { servername: pem } }, 'holds a private key'],
+    ['a name, without its armour', { ping: pem.split('\n').slice(1, -2).join('') }, 'holds a private key'],
     ['a key', { [pem]: 1 }, '(a private key): is not an option'],
   ])('is refused as %s', async (_, options, cause) => {
     const error = await failureOf(connectThrift({ nodes: '127.0.0.1:1', ...options }));
