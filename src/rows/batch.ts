@@ -16,6 +16,8 @@ export class Batch<Op = unknown> extends Operation {
   /** A caller's time ran out while it was with the server. */
   wasLate = false;
   readonly #onDelay: (error: unknown) => void;
+  /** Those of the rows, but once for neighbours. */
+  readonly #calls: Call[] = [];
   #live = 0;
   #onWire = false;
   #spoilt = false;
@@ -27,7 +29,9 @@ export class Batch<Op = unknown> extends Operation {
   }
 
   add(row: QueuedRow<Op>): void {
-    this.method ??= row.write.call.method;
+    const { call } = row.write;
+    if (call !== this.#calls.at(-1)) this.#calls.push(call);
+    this.method ??= call.method;
     row.batch = this;
     this.rows.push(row);
     this.#live++;
@@ -35,9 +39,8 @@ export class Batch<Op = unknown> extends Operation {
 
   remainingMs(): number {
     let last: Call | undefined;
-    for (const { write } of this.rows) {
-      if (!write.call.done && (last === undefined || write.call.deadline > last.deadline)) last = write.call;
-    }
+    for (const call of this.#calls)
+      if (!call.done && (last === undefined || call.deadline > last.deadline)) last = call;
     return last?.remainingMs() ?? 0;
   }
 
@@ -45,13 +48,13 @@ export class Batch<Op = unknown> extends Operation {
   override sent(node: string): void {
     if (this.#spoilt && !this.inDoubt) throw SPOILT;
     this.#onWire = true;
-    this.#eachCall((call) => call.sent(node));
+    for (const call of this.#calls) call.sent(node);
   }
 
   override requeued(error: unknown): void {
     if (error instanceof MillpondError && error.mayHaveRun) this.inDoubt = true;
     this.#onWire = false;
-    this.#eachCall((call) => call.requeued(error));
+    for (const call of this.#calls) call.requeued(error);
     this.#onDelay(error);
   }
 
@@ -78,12 +81,5 @@ export class Batch<Op = unknown> extends Operation {
     if (row === undefined || row.settled) return undefined;
     if (--this.#live === 0) this.done = true;
     return row;
-  }
-
-  #eachCall(tell: (call: Call) => void): void {
-    let previous: Call | undefined;
-    for (const { write, settled } of this.rows) {
-      if (!settled && write.call !== previous) tell((previous = write.call));
-    }
   }
 }

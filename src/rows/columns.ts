@@ -46,6 +46,7 @@ export const INT64_OPTION: Spec = {
   kind: 'choice',
   choices: ['bigint', 'string'],
   default: 'bigint',
+  fixed: true,
   help: 'How 64-bit integers are read',
 };
 

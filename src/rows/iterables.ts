@@ -132,7 +132,7 @@ export class IterableWrite {
 
   #fits({ write, began, bytes }: Pulled, row: QueuedRow): boolean {
     const { calls } = this.#sink;
-    if (write.call.done || calls.closed || calls.heldBytes + row.bytes > calls.maxQueuedBytes) return false;
+    if (!write.isOpen || calls.closed || calls.heldBytes + row.bytes > calls.maxQueuedBytes) return false;
     return bytes < BATCH_BYTES && now() - began < BATCH_MS && this.#sink.isCurrent(write);
   }
 

@@ -1,4 +1,3 @@
-import type { KeyOrder } from './key-order.js';
 import { RowList } from './row-list.js';
 
 /** The most requests that a line has under way. A table's lines share this many full ones, but each may have two. */
@@ -13,8 +12,6 @@ export class Line<Lane, Op> {
   readonly rows = new RowList<Op>();
   readonly lane: Lane;
   readonly group: number;
-  /** Shared by the lane's lines. */
-  readonly keys: KeyOrder<Op>;
   inFlight = 0;
   /** The last request could not take all the rows. */
   #isBehind = false;
@@ -22,10 +19,9 @@ export class Line<Lane, Op> {
   #sentAt = 0;
   #tookMs = 0;
 
-  constructor(lane: Lane, group: number, keys: KeyOrder<Op>) {
+  constructor(lane: Lane, group: number) {
     this.lane = lane;
     this.group = group;
-    this.keys = keys;
   }
 
   /** A row with less time left than this would only take the place of one that can succeed. */

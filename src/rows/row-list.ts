@@ -14,6 +14,18 @@ export class RowList<Op> {
     this.#rows.push(row);
   }
 
+  /** Takes over the array if it can. */
+  pushAll(rows: QueuedRow<Op>[]): void {
+    if (this.length === 0) this.reset(rows);
+    else for (const row of rows) this.#rows.push(row);
+  }
+
+  takeAll(): QueuedRow<Op>[] {
+    const rows = this.#next === 0 ? this.#rows : this.#rows.slice(this.#next);
+    this.reset([]);
+    return rows;
+  }
+
   first(): QueuedRow<Op> | undefined {
     while (this.#next < this.#rows.length) {
       const row = this.#rows[this.#next] as QueuedRow<Op>;

@@ -37,15 +37,11 @@ function fieldValue(read: FieldReader<unknown>, place: Place | undefined, source
 export function rowMaker<Source>(
   names: readonly string[],
   readers: readonly FieldReader<Source>[] | readonly FieldReader<never>[],
-  given: readonly (Place | undefined)[] | ((reader: string, index: number) => string) = [],
+  places: readonly (Place | undefined)[] = [],
 ): (source: Source, at: number) => Row {
-  const places = typeof given === 'function' ? [] : given;
   // Written plainly, `__proto__` would set the prototype.
   const keys = names.map((name) => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name)));
-  const fields = keys.map(
-    (key, index) =>
-      `${key}: ${typeof given === 'function' ? given(`read${index}`, index) : fieldCode(`read${index}`, places[index])}`,
-  );
+  const fields = keys.map((key, index) => `${key}: ${fieldCode(`read${index}`, places[index])}`);
   const scope = Object.fromEntries(readers.map((read, index) => [`read${index}`, read]));
   const interpret = (source: Source, at: number): Row =>
     Object.fromEntries(

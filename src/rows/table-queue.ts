@@ -1,4 +1,5 @@
 import { detached, later, now } from '../base/time.js';
+import type { Call } from '../driver/call.js';
 import type { Calls } from '../driver/calls.js';
 import { notRun } from '../driver/errors.js';
 import { Operation } from '../driver/operation.js';
@@ -12,6 +13,8 @@ import type { QueuedRow, RowHolder } from './write.js';
 
 /** With this many rows parked, the schema is surely old, and nothing is sent until it has been read. */
 const MOST_PARKED = 1000;
+/** A request of more rows, however small, would keep the server from other callers for too long. */
+const MOST_ROWS = 16_384;
 /** Rows that are over may outnumber the others by this much before they are swept out. */
 const SLACK_ROWS = 1024;
 
@@ -54,7 +57,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
   #look: Operation | undefined = undefined;
   readonly #barriers: { order: number; pass(): void }[] = [];
   #order = 0;
-  #latestDeadline = 0;
+  #newest: Call | undefined = undefined;
   /** Rows that are not over, and those that were abandoned since the last sweep. */
   #open = 0;
   #abandoned = 0;
@@ -81,7 +84,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     row.holder = this;
     row.order = ++this.#order;
     row.write.call.lastError = this.#delay;
-    this.#latestDeadline = row.write.call.deadline;
+    this.#newest = row.write.call;
     this.#inbox.push(row);
     this.#open++;
     return !this.#scheduled && (this.#scheduled = true);
@@ -92,10 +95,9 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     this.#advance();
   }
 
-  /** Calls `pass` once the rows that have come so far are over. */
+  /** Calls `pass` once the rows that have come so far are over. The queue must not be idle. */
   whenDrained(pass: () => void): void {
     this.#barriers.push({ order: this.#order, pass });
-    this.#tidy();
   }
 
   abandoned(row: QueuedRow<Op>, reason: unknown): void {
@@ -118,15 +120,18 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
 
   #advance(): void {
     if (this.#open > 0) {
-      const known = this.#schemas.peek(this.#name);
-      if (known !== undefined) this.#work(known);
+      const known = this.prepare();
+      if (known !== undefined && this.#inbox.length === 0) this.#sendDue(known);
       if (this.#look === undefined && this.#open > 0 && (known === undefined || this.#parked.size > 0))
         this.#lookAgain();
     }
     this.#tidy();
   }
 
-  #work(known: Known<Schema>): void {
+  /** Routes the rows by the current schema, if there is one, and gives that. */
+  prepare(): Known<Schema> | undefined {
+    const known = this.#schemas.peek(this.#name);
+    if (known === undefined) return undefined;
     if (known !== this.#known) {
       this.#known = known;
       for (const row of this.#parked.keys()) row.parked = false;
@@ -138,7 +143,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
         if (known.stamp > since) this.#fail(row, error, ownFault);
     }
     this.#route(known);
-    if (this.#inbox.length === 0) this.#sendDue(known);
+    return known;
   }
 
   /** Frees what is over, and tells those who wait for that. */
@@ -150,7 +155,8 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     }
     if (this.#open > 0) return;
     if (this.#abandoned > 0) this.#routeAnew();
-    this.#delay = undefined;
+    this.#lanes.keys.clear();
+    this.#delay = this.#newest = undefined;
     this.#look?.cancel(undefined);
   }
 
@@ -184,11 +190,14 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
   }
 
   #route(known: Known<Schema>): void {
+    if (this.#inbox.length === 0 || this.#parked.size >= MOST_PARKED) return;
     const store = this.#store;
-    for (let row = this.#inbox.first(); row !== undefined; row = this.#inbox.first()) {
-      if (this.#parked.size >= MOST_PARKED) return;
-      this.#inbox.shift();
-      this.#routed.push(row);
+    const rows = this.#inbox.takeAll();
+    this.#lanes.keys.reserve(rows.length);
+    let count = 0;
+    while (count < rows.length && this.#parked.size < MOST_PARKED) {
+      const row = rows[count++] as QueuedRow<Op>;
+      if (row.isOver) continue;
       try {
         const key = store.key(known.schema, row.op, row.values);
         this.#lanes.add(row, key, store.route(known.schema, key), store.groupOf?.(row.op) ?? 0);
@@ -196,6 +205,8 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
         if (row.batch === undefined && !row.parked) this.#refuse(known, row, error);
       }
     }
+    if (count < rows.length) this.#inbox.reset([...rows.splice(count), ...this.#inbox.takeAll()]);
+    this.#routed.pushAll(rows);
   }
 
   /** Fails a row that cannot be encoded, unless it is owed a fresh look at the schema first. */
@@ -270,19 +281,18 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
 
   /** Takes the line's rows, each with those that follow it on its key. Returns true if the request is full. */
   #fill(known: Known<Schema>, line: Line<Lane, Op>, request: WriteRequest<Op>, batch: Batch<Op>): boolean {
-    // Failing a row early helps only if newer rows have the time that it lacks.
-    const needed = line.neededMs > 0 ? now() + line.neededMs : 0;
-    const tooLate = needed < this.#latestDeadline ? needed : 0;
+    const [time, { neededMs }] = [now(), line];
+    // Failing a call early helps only if newer ones have the time that it lacks.
+    const sheds = neededMs > 0 && !this.#isLate(this.#newest as Call, time, neededMs);
     for (let first = line.rows.first(); first !== undefined; first = line.rows.first()) {
       if (this.#parked.size >= MOST_PARKED) break;
       for (let row: QueuedRow<Op> | undefined = first; row !== undefined; row = row.next) {
         if (row.isOver) continue;
-        if (row.parked || row.batch !== undefined || this.#lanes.lineOf(row).group !== line.group) break;
+        if (row.parked || row.batch !== undefined || row.line?.group !== line.group) break;
         try {
           const { call } = row.write;
-          if (call.deadline < tooLate && call.attempts === 0)
-            call.reject(this.#calls.tooLate(call.method, line.neededMs));
-          else if (request.add(row.op, row.values)) batch.add(row);
+          if (sheds && call.attempts === 0 && this.#isLate(call, time, neededMs)) row.write.shed(this.#calls, neededMs);
+          else if (batch.rows.length < MOST_ROWS && request.add(row.op, row.values)) batch.add(row);
           else {
             if (row !== first) line.rows.shift();
             return true;
@@ -295,6 +305,10 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
       line.rows.shift();
     }
     return false;
+  }
+
+  #isLate(call: Call, time: number, neededMs: number): boolean {
+    return this.#calls.dueAt(call, time) < time + neededMs;
   }
 
   #failed(known: Known<Schema>, batch: Batch<Op>, error: unknown): void {

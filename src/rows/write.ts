@@ -1,5 +1,6 @@
 import { MillpondError, messageOf, type RowFailure } from '../base/errors.js';
 import type { Call } from '../driver/call.js';
+import type { Calls } from '../driver/calls.js';
 import type { CancelListener } from '../driver/operation.js';
 
 /** An array whose rows fail in more ways than this keeps an error for each further row. */
@@ -32,9 +33,9 @@ export class QueuedRow<Op = unknown> {
   /** It waits for a fresh look at the schema. */
   parked = false;
   /** Where it waits for a request, once it is routed. */
-  line: unknown = undefined;
-  /** What stands for its key; whether no earlier row has that key; and the next row that does. */
-  key: unknown = undefined;
+  line: { readonly lane: unknown; readonly group: number } | undefined = undefined;
+  /** Its key's hash, or 0 while it is in no chain; whether no earlier row has that key; and the next row that does. */
+  hash = 0;
   isFirst = false;
   next: QueuedRow<Op> | undefined = undefined;
 
@@ -48,6 +49,15 @@ export class QueuedRow<Op = unknown> {
   /** It is settled and in no request, so later rows need not wait for it. */
   get isOver(): boolean {
     return this.settled && this.batch === undefined;
+  }
+
+  /** Leaves the chain of its key, and gives the row that was behind it. */
+  unchain(): QueuedRow<Op> | undefined {
+    const { next } = this;
+    this.hash = 0;
+    this.isFirst = false;
+    this.next = undefined;
+    return next;
   }
 }
 
@@ -89,7 +99,11 @@ export class Write implements CancelListener {
     if (!call.done) call.onCancel(this);
   }
 
-  /** Takes a further row, while the call has not ended. */
+  get isOpen(): boolean {
+    return this.#unsettled > 0 && !this.call.done;
+  }
+
+  /** Takes a further row, while it is open. */
   append(row: QueuedRow): void {
     this.rows.push(row);
     this.#unsettled++;
@@ -107,7 +121,7 @@ export class Write implements CancelListener {
   /** `ownFault` says that the error is about this row, not about its table or its request. */
   fail(row: QueuedRow, error: unknown, ownFault: boolean): void {
     row.settled = true;
-    if (this.#isSingle) return this.call.reject(error);
+    if (this.#isSingle) return this.#reject(error);
     row.error = this.#share(
       error instanceof MillpondError ? error : new MillpondError('INVALID_VALUE', messageOf(error), { cause: error }),
     );
@@ -122,6 +136,22 @@ export class Write implements CancelListener {
       row.settled = true;
       row.holder.abandoned(row, reason);
     }
+  }
+
+  /** Fails the call unsent, since it has less time left than `neededMs`. */
+  shed(calls: Calls, neededMs: number): void {
+    this.cancelled(undefined);
+    this.#endSoon(() => calls.shed(this.call, neededMs));
+  }
+
+  #reject(error: unknown): void {
+    this.#endSoon(() => this.call.reject(error));
+  }
+
+  /** Not at once: a listener that hears of a failure may use the client, which may be in the middle of encoding a request. */
+  #endSoon(fail: () => void): void {
+    this.#unsettled = 0;
+    void Promise.resolve().then(fail);
   }
 
   #share(error: MillpondError): MillpondError {
@@ -147,6 +177,6 @@ export class Write implements CancelListener {
     }
     const { error } = failures[0] as RowFailure;
     const allAlike = failures.length === rows.length && failures.every((other) => other.error.code === error.code);
-    call.reject(allAlike && !this.#ownFault ? error : rowsFailed(call.method, failures, rows.length));
+    this.#reject(allAlike && !this.#ownFault ? error : rowsFailed(call.method, failures, rows.length));
   }
 }

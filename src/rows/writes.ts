@@ -1,5 +1,5 @@
 import { type CallOptions, checkCallOptions } from '../base/options.js';
-import { detached } from '../base/time.js';
+import { detached, nextTick } from '../base/time.js';
 import type { CallKind, Calls } from '../driver/calls.js';
 import type { Operation } from '../driver/operation.js';
 import { type BatchSink, IterableWrite, isRows, type Part, type Rows } from './iterables.js';
@@ -132,8 +132,10 @@ export class Writes<Schema, Lane, Op> {
     for (const row of rows) {
       row.write = write;
       // The writes of this tick travel together.
-      if (queue.push(row) && this.#due.push(queue) === 1) detached(() => process.nextTick(this.#flush));
+      if (queue.push(row) && this.#due.push(queue) === 1) detached(() => nextTick(this.#flush));
     }
+    // Within its own call, so that the time is not taken from the deadlines of later callers.
+    if (write.isBulk) queue.prepare();
   }
 
   #open(table: string): TableQueue<Schema, Lane, Op> {

@@ -1,21 +1,30 @@
 // The soak's GridDB side: puts with and without a key, overwrites, removes, transactions and three kinds of read.
 import assert from 'node:assert/strict';
 import { connectGridDB, tql } from 'millpond/griddb';
+import { IN_DOUBT, NOT_RUN, noted, queueCalls, TABLES, WRITTEN } from '../rows/soak.js';
 import { Ledger } from '../soak/ledger.js';
 import { startProxy } from '../support/proxy.js';
 import { startGridDB } from './server.js';
 
 export { missing } from './server.js';
 
-const [STORED, NOT_RUN, IN_DOUBT] = [1, 2, 3];
 /** Call `n` is of the kind at `n` modulo this list's length. */
-const KINDS = Object.entries({ put: 40, keyless: 15, overwrite: 8, doomed: 3, remove: 3, get: 26, search: 2, query: 2 })
+const KINDS = Object.entries({
+  put: 40,
+  keyless: 15,
+  overwrite: 8,
+  doomed: 3,
+  remove: 3,
+  get: 22,
+  check: 4,
+  search: 2,
+  query: 2,
+})
   .flatMap(([kind, share]) => Array(share).fill(kind))
   .concat('transaction');
 /** How far back reads and removes reach. */
 const LAG = 5 * KINDS.length;
 const SHARDS = 7;
-const SLOTS = 61;
 const PATIENT = { timeoutMs: 60_000 };
 
 const kindOf = (n) => KINDS[n % KINDS.length];
@@ -33,28 +42,24 @@ export async function open({ callTimeoutMs }) {
   const columns = { n: 'int32', text: 'string' };
   for (const name of [...shards, 'doomed', 'pairs']) await client.createContainer(name, { columns }, PATIENT);
   await client.createContainer('keyless', { columns, primaryKey: [] }, PATIENT);
-  await client.createContainer('latest', { columns: { slot: 'int32', n: 'int32' } }, PATIENT);
+  for (const [name, own] of Object.entries(TABLES)) await client.createContainer(name, { columns: own }, PATIENT);
   const ledger = new Ledger();
+  const put = client.put.bind(client);
+  const queue = queueCalls(client, { write: put, add: put, arrayBytes: 1e6 });
 
-  const write = (n, outcome) =>
-    outcome.then(
-      () => ledger.set(n, STORED),
-      (error) => {
-        ledger.set(n, error.mayHaveRun ? IN_DOUBT : NOT_RUN);
-        throw error;
-      },
-    );
+  const write = (n, outcome) => noted(ledger, n, outcome);
   const read = async (n, find) => {
     const key = earlierPut(n);
     const before = ledger.get(key);
     const rows = await find(shardOf(Math.abs(key)), key);
     if (before === NOT_RUN) assert.deepEqual(rows, []);
-    else if (before === STORED || rows.length > 0) assert.deepEqual(rows, [rowOf(key)]);
+    else if (before === WRITTEN || rows.length > 0) assert.deepEqual(rows, [rowOf(key)]);
   };
   const calls = {
     put: (n) => write(n, client.put(shardOf(n), rowOf(n))),
     keyless: (n) => write(n, client.put('keyless', rowOf(n))),
-    overwrite: (n) => write(n, client.put('latest', { slot: n % SLOTS, n })),
+    overwrite: (n) => (n % 2000 === 555 ? queue.overwriteAll(n) : queue.overwrite(n)),
+    check: (n) => (n % 20_000 === 1591 ? queue.flood() : queue.check(n)),
     doomed: (n) => write(n, client.put('doomed', rowOf(n))),
     remove: (n) => write(n, client.remove('doomed', n - removerOf(0))),
     transaction: (n) =>
@@ -79,21 +84,13 @@ export async function open({ callTimeoutMs }) {
         copies.set(Math.abs(row.n), copies.get(Math.abs(row.n)) + 1);
       }
     }
-    const latest = new Map((await client.search('latest', {}, PATIENT)).map(({ slot, n }) => [slot, n]));
+    await queue.verify();
     for (let n = 0; n < ledger.length; n++) {
       const [kind, outcome] = [kindOf(n), ledger.get(n)];
       if (outcome === 0 || kind === 'remove') continue;
-      if (kind === 'overwrite') {
-        const held = latest.get(n % SLOTS);
-        assert.ok(
-          outcome === STORED ? held >= n : outcome === IN_DOUBT || held !== n,
-          `call ${n}: the slot has ${String(held)}`,
-        );
-        continue;
-      }
       const removal = kind === 'doomed' ? ledger.get(removerOf(n)) : NOT_RUN;
-      const mayBeThere = outcome !== NOT_RUN && removal !== STORED;
-      const mustBeThere = mayBeThere && outcome === STORED && removal !== IN_DOUBT;
+      const mayBeThere = outcome !== NOT_RUN && removal !== WRITTEN;
+      const mustBeThere = mayBeThere && outcome === WRITTEN && removal !== IN_DOUBT;
       const isRight =
         copies.get(n) === 0 ? !mustBeThere : mayBeThere && copies.get(n) === (kind === 'transaction' ? 2 : 1);
       if (!isRight)

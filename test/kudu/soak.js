@@ -1,12 +1,12 @@
 // Three masters and three tablet servers. Every insert has a key of its own, so one that ran twice reports a duplicate.
 import assert from 'node:assert/strict';
 import { connectKudu } from 'millpond/kudu';
+import { IN_DOUBT, NOT_RUN, noted, queueCalls, TABLES, WRITTEN } from '../rows/soak.js';
 import { Ledger } from '../soak/ledger.js';
 import { behindProxies, startCluster } from './servers.js';
 
 export { missing } from './servers.js';
 
-const [WRITTEN, NOT_RUN, IN_DOUBT] = [1, 2, 3];
 /** Enough for a read of them all to take several replies, any of which may be lost. */
 const FIXED_ROWS = 3000;
 /** How far back reads look, so that most of what they ask for has an outcome. */
@@ -25,17 +25,15 @@ export async function open({ callTimeoutMs }) {
   await client.createTable('fixed', { columns: { id: 'int32', text: 'string' }, replicas: 3 }, PATIENT);
   const fixed = Array.from({ length: FIXED_ROWS }, (_, id) => fixedRow(id));
   await client.insert('fixed', fixed, PATIENT);
+  for (const [name, columns] of Object.entries(TABLES))
+    await client.createTable(name, { columns, replicas: 3 }, PATIENT);
   const ledger = new Ledger();
-
-  async function insert(n) {
-    try {
-      await client.insert('rows', n % 3 === 0 ? [rowOf(n)] : rowOf(n));
-      ledger.set(n, WRITTEN);
-    } catch (error) {
-      ledger.set(n, error.mayHaveRun ? IN_DOUBT : NOT_RUN);
-      throw error;
-    }
-  }
+  const queue = queueCalls(client, {
+    write: client.upsert.bind(client),
+    add: client.insert.bind(client),
+    arrayBytes: 2.5e6,
+  });
+  const insert = (n) => noted(ledger, n, client.insert('rows', n % 3 === 0 ? [rowOf(n)] : rowOf(n)));
 
   /** What `read` gives must hold each of `keys` that was acknowledged before it began, and nothing that was refused. */
   async function check(keys, read) {
@@ -50,6 +48,10 @@ export async function open({ callTimeoutMs }) {
   async function call(n) {
     const from = n - BEHIND;
     if (n % 5000 === 2500) return assert.deepEqual(await client.search('fixed', {}), fixed);
+    if (n % 20_000 === 1500) return queue.flood();
+    if (n % 4000 === 500) return queue.overwriteAll(n);
+    if (n % 20 === 5) return queue.overwrite(n);
+    if (n % 40 === 15) return queue.check(n);
     if (n % 200 === 100) {
       const keys = Array.from({ length: 20 }, (_, offset) => from + offset);
       return check(keys, () => client.search('rows', { id: { gte: from, lt: from + keys.length } }));
@@ -65,9 +67,13 @@ export async function open({ callTimeoutMs }) {
     call: (n) =>
       call(n).catch((error) => {
         // A call rides out every fault until its deadline.
-        throw error.code === 'CALL_TIMEOUT' ? error : new assert.AssertionError({ message: error.stack });
+        const isLate = (error.failures?.map((one) => one.error) ?? [error]).every(
+          ({ code }) => code === 'CALL_TIMEOUT',
+        );
+        throw isLate ? error : new assert.AssertionError({ message: error.stack });
       }),
     async verify() {
+      await queue.verify();
       const seen = new Ledger();
       for await (const row of client.scan('rows', PATIENT)) {
         const n = Number(row.id);

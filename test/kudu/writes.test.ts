@@ -1,12 +1,14 @@
 import { once } from 'node:events';
+import { Readable } from 'node:stream';
 import { expect, it, onTestFinished } from 'vitest';
 import { failureOf, times } from '../support/common.js';
+import { examplesIn, runExamples } from '../support/docs.js';
 import { track } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { seeded } from '../support/random.js';
 import { runScript } from '../support/script.js';
-import { byId, hashed, SIMPLE, useCluster } from './rig.js';
+import { byId, hashed, longRows, SIMPLE, useCluster } from './rig.js';
 import { missing } from './servers.js';
 
 const outcomes = (promises) =>
@@ -127,6 +129,99 @@ describeNeeding('writing to Kudu', missing, () => {
     expect(byId(await kudu.search(table, {}))).toEqual(byId([...model.values()]));
   });
 
+  it('with ignore, passes over taken keys, missing rows and immutable columns, but not for other callers', async () => {
+    const table = await rig.table({ columns: { ...SIMPLE.columns, once: { type: 'int8', immutable: true } } });
+    const { kudu, sent } = await rig.tapped();
+    await kudu.insert(
+      table,
+      [1, 2, 3].map((id) => ({ id, text: 'old', once: 1 })),
+    );
+    const ignore = { ignore: true };
+    sent();
+    const cases = [
+      ['ok', kudu.insert(table, [{ id: 1, text: 'new' }, { id: 4 }], ignore)],
+      ['ALREADY_EXISTS', kudu.insert(table, { id: 1 }, { ignore: false })],
+      [
+        'ok',
+        kudu.update(
+          table,
+          [
+            { id: 2, text: 'new', once: 2 },
+            { id: 9, text: 'new' },
+          ],
+          ignore,
+        ),
+      ],
+      ['NOT_FOUND', kudu.update(table, { id: 9, text: 'new' })],
+      ['ok', kudu.upsert(table, { id: 3, text: 'new', once: 2 }, ignore)],
+      ['INVALID_VALUE', kudu.upsert(table, { id: 3, once: 2 })],
+      ['ok', kudu.delete(table, new Set([4, 9]), ignore)],
+      ['NOT_FOUND', kudu.delete(table, 4)],
+      ['INVALID_VALUE', kudu.insert(table, { id: 5, text: 'x'.repeat(70_000) }, ignore)],
+      ['INVALID_OPTION', kudu.insert(table, { id: 6 }, { ignore: 'yes' })],
+      ['INVALID_OPTION', kudu.insert(table, { id: 6 }, { ingore: true })],
+    ];
+    expect(await outcomes(cases.map(([, call]) => call))).toEqual(cases.map(([code]) => code));
+    expect(sent().filter((method) => method === 'Write')).toHaveLength(1);
+    expect(await kudu.search(table, {})).toEqual(
+      ['old', 'new', 'new'].map((text, at) => ({ id: at + 1, text, once: 1 })),
+    );
+  });
+
+  it('writes what a getter gives, and what a stream does', async () => {
+    class Item {
+      #id;
+      constructor(id) {
+        this.#id = id;
+      }
+      get id() {
+        return this.#id;
+      }
+      get text() {
+        return `item ${this.#id}`;
+      }
+    }
+    const [table, copy] = [await rig.table(hashed(2)), await rig.table()];
+    await rig.kudu.insert(table, Readable.from(times(20_000, (id) => new Item(id))));
+    await rig.kudu.insert(copy, rig.kudu.scan(table));
+    await rig.kudu.delete(copy, new Item(0));
+    expect(await rig.kudu.search(copy, {})).toEqual(times(19_999, (at) => ({ id: at + 1, text: `item ${at + 1}` })));
+  });
+
+  it('takes a Buffer as one key, though it is iterable', async () => {
+    const table = await rig.table({ columns: { id: 'binary' } }, [{ id: Buffer.of(1, 2) }]);
+    await rig.kudu.delete(table, Buffer.of(1, 2));
+    expect(await rig.kudu.search(table, {})).toEqual([]);
+  });
+
+  it('has several requests under way to a tablet, and applies each once when their replies are lost', async () => {
+    const table = await rig.table(SIMPLE, [{ id: -1 }]);
+    const { kudu, proxy } = await rig.tapped();
+    await kudu.get(table, -1);
+    proxy.inject('dropReplies');
+    const written = Promise.all([kudu.insert(table, longRows(5000)), kudu.delete(table, 4999)]);
+    await until(async () => (await rig.kudu.count(table, { id: { gte: 0, lt: 4999 } })) === 4999);
+    proxy.inject('reset');
+    await written;
+    expect(await rig.kudu.count(table, {})).toBe(5000);
+  });
+
+  it('fails an insert of 500,000 taken keys in little more memory than it first took', {
+    timeout: 180_000,
+  }, async () => {
+    const table = await rig.table(hashed(2));
+    const source = `
+      const options = { masters: '${rig.cluster.addresses}', callTimeoutMs: 150_000 };
+      const kudu = await (await import('millpond/kudu')).connectKudu(options);
+      const rows = Array.from({ length: 500_000 }, (_, id) => ({ id, text: 'some text' }));
+      await kudu.insert('${table}', rows);
+      const { code, failures } = await kudu.insert('${table}', rows).catch((error) => error);
+      console.log(code, failures.length, failures[499_999].index, failures[499_999].error.code);`;
+    const printed = await runScript(source, { flags: ['--max-old-space-size=256'], timeout: 170_000 });
+    expect(printed).toBe('ROWS_FAILED 500000 499999 ALREADY_EXISTS');
+    await rig.kudu.dropTable(table);
+  });
+
   it('applies an insert once when its reply is lost', async () => {
     const table = await rig.table(SIMPLE, [{ id: 0 }]);
     const { kudu, proxy, sent } = await rig.tapped();
@@ -161,6 +256,11 @@ describeNeeding('writing to Kudu', missing, () => {
     await once(server, 'data');
     server.destroy();
     expect(await kudu.get(table, 0)).toEqual({ id: 0, text: 'late' });
+  });
+
+  it('runs the example of the page on writing', async () => {
+    const replace = { '127.0.0.1:7051': rig.cluster.addresses };
+    expect(await runExamples(examplesIn('docs/writes.md'), { replace })).toBe('1 ALREADY_EXISTS\n10002');
   });
 
   it('takes a copy of the row when the call is made', async () => {
@@ -272,5 +372,30 @@ describeNeeding('writing to Kudu', missing, () => {
       };
       console.log(-(await heapAfterWork()) + (await heapAfterWork()));`;
     expect(Number(await runScript(source, { flags: ['--expose-gc'] }))).toBeLessThan(700_000);
+  });
+});
+
+describeNeeding('writing to Kudu with a tablet down', missing, () => {
+  const rig = useCluster({ tabletServers: 2 });
+
+  it('goes on with the other tablets, whenever the schema is read again', async () => {
+    const table = await rig.table(hashed(8));
+    const kudu = await rig.connect();
+    await kudu.upsert(
+      table,
+      times(64, (id) => ({ id })),
+    );
+    await rig.cluster.tabletServers[0].kill();
+    const upsert = (id) => track(kudu.upsert(table, { id }, { timeoutMs: 600_000 }));
+    const first = times(64, upsert);
+    const healthy =
+      (await until(() => first.some(({ settled }) => settled) && first.findIndex(({ settled }) => settled) + 1)) - 1;
+    // Long enough for routine looks at the schema; each misfit forces another.
+    for (const began = performance.now(); performance.now() - began < 2500; ) {
+      const misfit = failureOf(kudu.upsert(table, { id: healthy, extra: 1 }));
+      await kudu.upsert(table, { id: healthy });
+      expect(await misfit).toMatchObject({ code: 'UNKNOWN_COLUMN' });
+    }
+    expect(first.some(({ settled }) => !settled)).toBe(true);
   });
 });

@@ -10,8 +10,6 @@ import { PartitionSchema, RangeWithHash, readColumnIndexes, readHash } from './p
 import { Refusal } from './refusals.js';
 import { masterRpc, type Rpc } from './rpc.js';
 
-export { openColumn } from './columns.js';
-
 const Response = { schema: 2, replicas: 3, tableId: 4, partitionSchema: 5, token: 8, config: 9, comment: 11 } as const;
 export const MapEntry = { key: 1, value: 2 } as const;
 

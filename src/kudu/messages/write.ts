@@ -5,7 +5,7 @@ import { badReply, type Message, NO_BYTES, Out } from '../wire/protobuf.js';
 import { type EncodedRows, writeRows } from '../wire/row-operations.js';
 import { rowRefusal, tabletRefusal } from './refusals.js';
 import { methodField, type Rpc, TABLET_SERVER } from './rpc.js';
-import { openColumn } from './schema.js';
+import { openColumn, Schema } from './columns.js';
 import type { Target } from './session.js';
 
 const WRITE = methodField(TABLET_SERVER, 'Write');
@@ -16,7 +16,6 @@ const RequestIdFields = { clientId: 1, seqNo: 2, firstIncompleteSeqNo: 3, attemp
 const WriteRequest = { tabletId: 1, schema: 2, rowOperations: 3, propagatedTimestamp: 5, authzToken: 6 } as const;
 const WriteResponse = { error: 1, perRowErrors: 2, timestamp: 3 } as const;
 const PerRowError = { rowIndex: 1, error: 2 } as const;
-const Schema = { columns: 1 } as const;
 
 export interface RowError {
   position: number;

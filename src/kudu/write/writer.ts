@@ -7,7 +7,7 @@ import type { Cells } from '../../rows/layout.js';
 import type { WriteRequest, WriteStore } from '../../rows/store.js';
 import { Strays } from '../../rows/strays.js';
 import type { Cell } from '../../rows/values.js';
-import { OPERATIONS, type RowOperation, RowOperations } from '../wire/row-operations.js';
+import { OPERATIONS, RowOperations } from '../wire/row-operations.js';
 import { cureFor, Refusal } from '../messages/refusals.js';
 import { fence, type RequestId, WriteRpc } from '../messages/write.js';
 import type { Table, Tablet } from '../routing/table.js';
@@ -45,7 +45,7 @@ function checkSize(table: Table, cells: Cells): void {
 }
 
 /** How merged writes reach Kudu: a lane is a tablet. */
-export class Writer<Op extends WriteOp = WriteOp> implements WriteStore<Table, Tablet, Op> {
+export class Writer implements WriteStore<Table, Tablet, WriteOp> {
   readonly optionKeys = ['ignore'];
   readonly #tables: Tables;
   /** Shared, since a request is filled and sent in one go. */
@@ -59,7 +59,7 @@ export class Writer<Op extends WriteOp = WriteOp> implements WriteStore<Table, T
   }
 
   /** Without the column that the server numbers, which an insert does not know. */
-  key({ layout, insertLayout }: Table, op: Op, values: unknown): Cell[] {
+  key({ layout, insertLayout }: Table, op: WriteOp, values: unknown): Cell[] {
     if (plain(op) !== OPERATIONS.delete) return insertLayout.keyOfRow(values);
     return layout.key(values).slice(0, insertLayout.keyCount);
   }
@@ -70,7 +70,7 @@ export class Writer<Op extends WriteOp = WriteOp> implements WriteStore<Table, T
     throw new MillpondError('INVALID_VALUE', `${table.layout.subject} has no range partition for the row's key`);
   }
 
-  begin(table: Table, tablet: Tablet): WriteRequest<Op> {
+  begin(table: Table, tablet: Tablet): WriteRequest<WriteOp> {
     const rows = this.#rows.begin(table.layout.columns);
     const serversIgnore = this.#serversIgnore;
     return {
@@ -78,7 +78,7 @@ export class Writer<Op extends WriteOp = WriteOp> implements WriteStore<Table, T
         if (rows.length >= BATCH_BYTES) return false;
         const cells = cellsOf(table, op, values);
         checkSize(table, cells);
-        rows.add((serversIgnore ? forTable(op, table) : plain(op)) as RowOperation, cells);
+        rows.add(serversIgnore ? forTable(op, table) : plain(op), cells);
         return true;
       },
       send: (batch) => this.#send(table, tablet, batch, serversIgnore),
