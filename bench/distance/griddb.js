@@ -20,7 +20,8 @@ const CASES = {
 /** Makes 200 calls a second for three seconds, whatever becomes of them, and gives the longest wait. */
 async function alternate(grid) {
   await grid.put('far', { id: -1 });
-  const [began, waits] = [performance.now(), []];
+  const began = performance.now();
+  const waits = [];
   for (let id = 0; id < 600; id++) {
     const due = began + id * 5;
     await sleep(due - performance.now());

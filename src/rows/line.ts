@@ -4,6 +4,8 @@ import { RowList } from './row-list.js';
 const WINDOW = 8;
 /** While a request is under way, rows gather for this long before another goes. Without that, requests shrink to single rows. */
 export const GATHER_MS = 4;
+/** Requests that wait this long behind one another, on the link or in the server, gain nothing from being so many. */
+const MOST_QUEUEING_MS = 150;
 /** A request may take this much longer than the quick ones before it. */
 const SLOWER = 2;
 
@@ -17,7 +19,9 @@ export class Line<Lane, Op> {
   #isBehind = false;
   #window = WINDOW;
   #sentAt = 0;
-  #tookMs = 0;
+  /** How long the quick ones among recent requests took, and the last that was sent with no other under way. */
+  #quickMs = 0;
+  #aloneMs = Infinity;
 
   constructor(lane: Lane, group: number) {
     this.lane = lane;
@@ -26,7 +30,7 @@ export class Line<Lane, Op> {
 
   /** A row with less time left than this would only take the place of one that can succeed. */
   get neededMs(): number {
-    return this.#isBehind ? this.#tookMs * SLOWER : 0;
+    return this.#isBehind ? this.#quickMs * SLOWER : 0;
   }
 
   /** Whether it may start a request, when `busyLines` of its table's lines have some under way. */
@@ -43,10 +47,16 @@ export class Line<Lane, Op> {
     this.#isBehind = wasFull;
   }
 
-  /** Requests that outlast their callers' deadlines have queued at the server, so fewer are sent. */
-  ended(tookMs: number | undefined, wasLate: boolean): void {
+  succeeded(tookMs: number, wasAlone: boolean): void {
+    if (wasAlone) this.#aloneMs = tookMs;
     // It rises slowly, so that one stall of the server fails no rows afterwards.
-    if (tookMs !== undefined) this.#tookMs = Math.min(tookMs, this.#tookMs * 1.25 + 1);
-    this.#window = wasLate ? Math.max(1, this.#window >> 1) : Math.min(WINDOW, this.#window + 1);
+    this.#quickMs = Math.min(tookMs, this.#quickMs * 1.25 + 10);
+    const hasQueued = tookMs - this.#aloneMs > MOST_QUEUEING_MS;
+    this.#window = hasQueued ? Math.max(2, this.#window - 1) : Math.min(WINDOW, this.#window + 1);
+  }
+
+  /** A request outlasted a caller's deadline. */
+  wasLate(): void {
+    this.#window = Math.max(2, this.#window >> 1);
   }
 }

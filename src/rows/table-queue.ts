@@ -265,16 +265,18 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     const sentAt = now();
     line.filled(sentAt, wasFull);
     if (batch.rows.length === 0) return;
-    if (line.inFlight++ === 0) this.#busyLines++;
+    const isAlone = line.inFlight++ === 0;
+    if (isAlone) this.#busyLines++;
     request.send(batch).then(
       () => {
         this.#delay = undefined;
         for (let position = 0; position < batch.rows.length; position++) batch.succeed(position);
-        this.#sent(line, batch, now() - sentAt);
+        line.succeeded(now() - sentAt, isAlone);
+        this.#sent(line, batch);
       },
       (error) => {
         this.#failed(known, batch, error);
-        this.#sent(line, batch, undefined);
+        this.#sent(line, batch);
       },
     );
   }
@@ -323,7 +325,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     for (const row of batch.rows) if (!row.settled) this.#park(row, doubt);
   }
 
-  #sent(line: Line<Lane, Op>, batch: Batch<Op>, tookMs: number | undefined): void {
+  #sent(line: Line<Lane, Op>, batch: Batch<Op>): void {
     const { rows } = batch;
     let unsettled: QueuedRow<Op>[] | undefined;
     for (const row of rows) {
@@ -332,7 +334,7 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     }
     if (unsettled !== undefined) this.#lanes.putBack(unsettled);
     for (const row of rows) if (row.settled) this.#end(row);
-    line.ended(tookMs, batch.wasLate);
+    if (batch.wasLate) line.wasLate();
     if (--line.inFlight === 0) this.#busyLines--;
     if (line.rows.length > 0) this.#lanes.due.add(line);
     if (!this.#scheduled) this.#advance();
