@@ -1,9 +1,11 @@
 // Values that a compiler's module would change in silence, if nothing watched it.
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { build } from 'esbuild';
 import Int64 from 'node-int64';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { loadThrift } from '../../src/thrift/index.js';
-import { failureOf, times } from '../support/common.js';
+import { failureOf, scratchFolder, times } from '../support/common.js';
 import { describeNeeding } from '../support/needs.js';
 import { cross } from './crossing.js';
 import { codecFor, methodOf } from './decode.js';
@@ -117,9 +119,18 @@ for (const [need, compiler, generator] of [
       expect(cross(Exact, Compiled, 'forget', {}, { fieldId: 2 })).toMatchObject({ code: 'SERVER_ERROR' });
     });
 
+    it('follows the arguments of a minified module', async () => {
+      const entry = `${await generate(generator, { compiler, idl: 'keys.thrift' })}/Keys.js`;
+      const outfile = join(scratchFolder(), 'keys.cjs');
+      await build({ entryPoints: [entry], bundle: true, minify: true, platform: 'node', outfile, logLevel: 'error' });
+      const method = methodOf('defaults', createRequire(import.meta.url)(outfile));
+      expect(() => codecFor({}).encode(method, 1, [[], 'text', 'abc'])).toThrow(/more: expected an array/);
+    });
+
     it('tells an argument from the default that is written before it', () => {
       const encode = (...args) => codecFor({}).encode(methodOf('defaults', Compiled), 1, args);
       expect(encode(undefined, 'text', ['b'])).toEqual(encode(['a'], 'text', ['b']));
+      expect(() => encode(undefined, 'text', new Set(['b']))).toThrow(/more: expected an array, not a Set/);
       expect(() => encode(['a'], null, 'abc')).toThrow(/more: expected an array/);
     });
   });

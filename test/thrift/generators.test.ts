@@ -32,6 +32,7 @@ async function callThrough(generator, compiler) {
   const folder = esm && !generator.includes('es6') ? besideRuntimeWithQ(generated) : generated;
   const key = JSON.stringify(generator + compiler);
   const printed = await runScript(`
+    import assert from 'node:assert/strict';
     import { connectThrift } from 'millpond/thrift';
     import ${esm ? '* as' : ''} Service from '${folder}/${esm ? 'Plain.mjs' : 'Lab.js'}';
     import ${esm ? '* as' : ''} types from '${folder}/${esm ? 'plain_types.mjs' : 'lab_types.js'}';
@@ -39,6 +40,7 @@ async function callThrough(generator, compiler) {
     await client.note(${key});
     const declared = await client.refuse(1).catch((error) => error instanceof types.Refusal);
     const undeclared = await client.refuse(0).catch((error) => error.code);
+    if (${!esm}) assert.equal(await client.putItems('abc').catch((error) => error.code), 'INVALID_VALUE');
     console.log(await client.add(1, 2), await client.count(${key}), declared, undeclared);
     if (${!esm}) console.log(await client.whoami(), (await client.mirror({ large: -2n })).large.toOctetString());`);
   expect(printed).toBe(`3 1 true SERVER_ERROR${esm ? '' : '\nlab fffffffffffffffe'}`);

@@ -36,9 +36,19 @@ export function methodNames({ prototype }: CompiledClass): string[] {
   return [...all].filter((name) => all.has(`send_${name}`));
 }
 
+/**
+ * The names of a method's parameters. A `send_` method first gathers them into an object literal,
+ * `{ a: a, b: b }`, whose keys even a minifier keeps. Nothing else in a module says which argument is which field.
+ */
+function parameterNames(send: StubMethod): string[] {
+  const literal = /\{([\w$\s:,'"]+)\}/.exec(String(send))?.[1];
+  return literal?.split(',').map((property) => /\w+/.exec(property)?.[0] ?? '') ?? [];
+}
+
 export class CompiledMethod extends Method {
   readonly #stub: Stub;
   readonly #send: StubMethod;
+  readonly #parameters: readonly string[];
   readonly #receive: StubMethod | undefined;
   readonly #int64: Int64Form | undefined;
   /** What generated code last handed to its callback. */
@@ -52,6 +62,7 @@ export class CompiledMethod extends Method {
     stub._reqs = Object.create({ reply: (error: unknown, result: unknown) => (this.#answer = { error, result }) });
     this.#stub = stub;
     this.#send = stub[`send_${name}`] as StubMethod;
+    this.#parameters = parameterNames(this.#send);
     this.#receive = receive;
     this.#int64 = int64;
   }
@@ -59,7 +70,7 @@ export class CompiledMethod extends Method {
   write(writer: Writer, args: readonly unknown[]): void {
     if (args.some((arg) => typeof arg === 'function'))
       throw new Mismatch('methods return promises, and take no callback');
-    const output = new OutputProtocol(writer, args);
+    const output = new OutputProtocol(writer, this.#parameters, args);
     const stub = this.#stub;
     // A getter on an argument may be making this call inside another.
     const outer = stub.output;
@@ -67,7 +78,7 @@ export class CompiledMethod extends Method {
     try {
       this.#send.apply(stub, args as unknown[]);
     } catch (error) {
-      throw error instanceof Mismatch && error.path.length === 0 ? output.locate(error) : error;
+      throw error instanceof Mismatch ? output.locate(error) : error;
     } finally {
       stub.output = outer;
     }

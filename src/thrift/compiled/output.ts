@@ -46,15 +46,13 @@ function boolean(value: unknown): unknown {
 export class OutputProtocol {
   readonly #writer: Writer;
   readonly #args: readonly unknown[];
-  /** The arguments that are written, in the order in which they are. */
-  readonly #present: readonly unknown[];
+  readonly #parameters: readonly string[];
   #level: Level | undefined;
-  #suspicion: Mismatch | undefined;
 
-  constructor(writer: Writer, args: readonly unknown[]) {
+  constructor(writer: Writer, parameters: readonly string[], args: readonly unknown[]) {
     this.#writer = writer;
     this.#args = args;
-    this.#present = args.filter((arg) => arg !== undefined && arg !== null);
+    this.#parameters = parameters;
   }
 
   /** Gives a mismatch the path of the value being written. */
@@ -79,10 +77,8 @@ export class OutputProtocol {
   }
 
   writeStructEnd(): void {
-    const { outer, count } = this.#level as Level;
     this.#writer.writeStructEnd();
-    this.#level = outer;
-    if (outer === undefined && this.#suspicion !== undefined && count === this.#present.length) throw this.#suspicion;
+    this.#level = this.#level?.outer;
   }
 
   writeListBegin(type: number, size: unknown): void {
@@ -101,7 +97,7 @@ export class OutputProtocol {
     const original = this.#original();
     const given = holdsProperties(original) ? original : this.#misfit('a plain object', original);
     const keys = given && Object.keys(given);
-    if (keys !== undefined && keys.length > size) this.#note(lostKey('the key "__proto__"'));
+    if (keys !== undefined && keys.length > size) throw lostKey('the key "__proto__"');
     if (size > 0 && keyType >= STRUCT && keyType <= LIST) throw lostKey('a struct or a container as a key');
     this.#writer.writeMapBegin(keyType, valueType, size);
     this.#enter(MAP, keys?.length === size ? given : undefined, keys);
@@ -175,20 +171,14 @@ export class OutputProtocol {
     const level = this.#level as Level;
     const { type, given, outer } = level;
     const index = level.count++;
-    if (outer === undefined) return this.#present[index];
+    if (outer === undefined) return this.#args[this.#parameters.indexOf(level.field as string)];
     return type === LIST ? given?.[index] : given?.[stepIn(level) as string];
   }
 
   /** An original that is not of the kind being written is a fault, unless it is unknown or a default stands for it. */
   #misfit(what: string, original: unknown): undefined {
     const isInContainer = this.#level?.type !== STRUCT && this.#level?.given !== undefined;
-    if (isInContainer || (original !== undefined && original !== null)) this.#note(expected(what, original));
-  }
-
-  /** Where an argument is left out, a default may be written, which puts those after it out of step until the end. */
-  #note(fault: Mismatch): void {
-    if (this.#present.every((arg, index) => arg === this.#args[index])) throw fault;
-    this.#suspicion ??= this.locate(fault);
+    if (isInContainer || (original !== undefined && original !== null)) throw expected(what, original);
   }
 
   #enter(type: number, given: Level['given'], keys: Level['keys']): void {

@@ -116,31 +116,32 @@ export class Typings {
 
   #struct({ kind, fields }: Struct, name: string, input: string): string[] {
     const isError = kind === 'exception';
-    const results = fields.map((field) => {
-      const type = this.#result(field.type);
-      // An error has these of its own where the field is absent.
-      const isKept = isError && ERROR_PROPERTIES.includes(field.name) && field.name !== 'cause';
-      const isCertain = field.presence === 'required' || field.default !== undefined;
-      const tail = isCertain
-        ? `: ${type}`
-        : isKept
-          ? `: ${type === 'string' ? type : `${type} | string`}`
-          : `?: ${type} | undefined`;
-      return documented(field.doc, `${property(field.name)}${tail};`);
-    });
-    const inputs = fields.map((field) => {
-      // TypeScript sees `toString` and the like on every object, even where the field is left out.
-      const absent = `null | undefined${field.name in Object.prototype ? ' | Function' : ''}`;
-      const type = this.#input(field.type);
-      const tail =
-        field.presence === 'required' && field.default === undefined ? `: ${type}` : `?: ${type} | ${absent}`;
-      return documented(field.doc, `${property(field.name)}${tail};`);
-    });
+    const declare = (field: Field, typing: string): string =>
+      documented(field.doc, `${property(field.name)}${typing};`);
+    const results = fields.map((field) => declare(field, this.#resultTyping(field, isError)));
+    const inputs = fields.map((field) => declare(field, this.#inputTyping(field)));
     const replaced = fields.filter((field) => ERROR_PROPERTIES.includes(field.name)).map((field) => `'${field.name}'`);
     const base = replaced.length === 0 ? 'Error' : `Omit<Error, ${replaced.join(' | ')}>`;
     // An empty interface would take any value at all.
     const body = inputs.length === 0 ? '{ $noFields?: undefined }' : block(inputs);
     return [`interface ${name} ${isError ? `extends ${base} ` : ''}${block(results)}`, `interface ${input} ${body}`];
+  }
+
+  /** What follows a field's name. */
+  #resultTyping(field: Field, isError: boolean): string {
+    const type = this.#result(field.type);
+    if (field.presence === 'required' || field.default !== undefined) return `: ${type}`;
+    // Where these are absent, an error has its own.
+    if (isError && (field.name === 'name' || field.name === 'message'))
+      return type === 'string' ? ': string' : `: ${type} | string`;
+    return `?: ${type} | undefined`;
+  }
+
+  #inputTyping(field: Field): string {
+    const type = this.#input(field.type);
+    if (field.presence === 'required' && field.default === undefined) return `: ${type}`;
+    // TypeScript sees `toString` and the like on every object, even where the field is left out.
+    return `?: ${type} | null | undefined${field.name in Object.prototype ? ' | Function' : ''}`;
   }
 
   #union({ fields }: Struct, name: string, input: string): string[] {

@@ -121,8 +121,8 @@ export class Codecs {
         super(typeof given.message === 'string' ? given.message : undefined);
         for (const [key, makeDefault] of defaults) {
           const value = ownOrGetter(given, key) ?? makeDefault?.();
-          // An error keeps a `name`, a `message` and a `stack`, even where a field so named is absent.
-          if (value === undefined && key in this) continue;
+          // An error keeps its `name` and `message`, even where a field so named is absent.
+          if (value === undefined && (key === 'name' || key === 'message')) continue;
           Object.defineProperty(this, key, { value, enumerable: true, writable: true, configurable: true });
         }
       }
