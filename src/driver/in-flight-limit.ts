@@ -1,10 +1,12 @@
 import { later, now, type Timer } from '../base/time.js';
 import type { PoolCore } from '../pool/core.js';
 
-/** A request may wait this long inside its server, or as long again as it takes there, before we send fewer. */
+/** How long a request should be at a busy server, unless twice its time at an idle one is more. */
 const TARGET_MS = 50;
+/** Once even the quickest take this share of the target, requests are queueing in the server. */
+const QUEUEING_SHARE = 0.75;
 /** With no more than this in flight, a request shows how long it takes when it need not wait. */
-const LEAST = 4;
+const LEAST = 2;
 /** Past this, the limit no longer limits anything. */
 const MOST = 4096;
 
@@ -20,7 +22,7 @@ export class InFlightLimit {
   readonly #ceiling: () => number;
   #limit = Infinity;
   #unloadedMs = 0;
-  #slowPeriods = 0;
+  #wasQueueing = false;
   #timer: Timer | undefined;
   // The period under way.
   #began = now();
@@ -58,12 +60,14 @@ export class InFlightLimit {
   #judge(time: number): void {
     if (this.#quickestUnloadedMs < Infinity) this.#unloadedMs = this.#quickestUnloadedMs;
     const targetMs = this.#targetMs;
-    const fitting = Math.max(LEAST, Math.ceil((this.#answers * targetMs) / (time - this.#began)));
-    // One slow period may have been a stall of our own process.
-    this.#slowPeriods = this.#quickestMs > targetMs ? this.#slowPeriods + 1 : 0;
-    if (this.#slowPeriods >= 2) this.#set(Math.min(fitting, this.#limit));
-    else if (this.#quickestMs < targetMs / 2) this.#set(this.#limit * 2);
-    else this.#set(this.#limit + (this.#slowPeriods === 0 ? 1 : 0));
+    const periodMs = time - this.#began;
+    const isQueueing = this.#quickestMs > QUEUEING_SHARE * targetMs;
+    if (!isQueueing) this.#set(this.#limit * 2);
+    // One long gap between answers may have been a stall of our own process.
+    else if (this.#wasQueueing || periodMs < 2 * targetMs) {
+      this.#set(Math.max(LEAST, Math.ceil((this.#answers * targetMs) / periodMs)));
+    }
+    this.#wasQueueing = isQueueing;
     this.#began = time;
     this.#answers = 0;
     this.#quickestMs = this.#quickestUnloadedMs = Infinity;
