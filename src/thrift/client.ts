@@ -140,7 +140,8 @@ export class ThriftDriver extends Driver<ThriftConnection> implements ThriftServ
 
   protected override reconfigured(keys: readonly string[]): void {
     this.#shared.hint = firstCallHint(this.#settings);
-    if (keys.includes('nodes')) this.setNodes(this.#settings.nodes);
+    const { cluster } = this.#executor;
+    if (keys.includes('nodes')) cluster.reconfigure(cluster.settings, undefined, this.#settings.nodes);
   }
 
   #clientOn<Module extends object>(route: Route, module: Module, options?: ClientOptions): ThriftClient<Module> {

@@ -3,6 +3,7 @@
 // A driver's `test/NAME/soak.js` exports `missing` (why it cannot run here, if so) and `open({ callTimeoutMs })`,
 // which starts servers behind proxies, connects a client through them, and returns:
 //   proxies, servers   what to break; a server has kill(), restart(), freeze() and thaw()
+//   canSicken          whether servers also have toggleSickness(), and fail every call at once while sick
 //   client             the driver's client
 //   call(n)            makes call number n, counting from 0; throws an AssertionError for a wrong answer
 //   verify()           once all is well again: asserts that no acknowledged write was lost and that none ran twice
@@ -21,6 +22,8 @@ const LATE_MS = 250;
 const CALLERS = 200;
 /** One fault in this many is done to a server, not to a connection. */
 const SERVER_FAULT_EVERY = 25;
+/** An overload is this many further calls, whose callers do not wait for one another. */
+const FLOOD_CALLS = 15_000;
 /** Compiled code and caches stay; a leak of 8 bytes a call, over a million calls, does not fit. */
 const HEAP_SLACK_BYTES = 6e6;
 
@@ -43,7 +46,15 @@ function countTimers() {
   return live;
 }
 
-async function injectFault(number, { proxies, servers }, random) {
+async function injectFault(number, { proxies, servers, canSicken }, random, flood) {
+  if (number % (2 * SERVER_FAULT_EVERY) === 12) return flood().then(() => 'overload');
+  if (number % SERVER_FAULT_EVERY === 20 && canSicken) {
+    const server = random.pick(servers);
+    server.toggleSickness();
+    await sleep(CALL_TIMEOUT_MS);
+    server.toggleSickness();
+    return 'sickness';
+  }
   if (number % SERVER_FAULT_EVERY === 4) {
     const server = random.pick(servers);
     const kills = Math.floor(number / SERVER_FAULT_EVERY) % 2 === 0;
@@ -67,22 +78,29 @@ async function drive(scenario, { calls, faults, seed }) {
   let over = false;
   let wrong;
   const tally = (counts, key) => (counts[key] = (counts[key] ?? 0) + 1);
+  /** Makes the next call, and says whether it was answered. */
+  const call = async () => {
+    const began = performance.now();
+    const failure = await scenario.call(next++).then(
+      () => undefined,
+      (error) => ({ error }),
+    );
+    report.latestMs = Math.max(report.latestMs, Math.round(performance.now() - began - CALL_TIMEOUT_MS));
+    if (failure === undefined) return ++report.answered;
+    if (!(failure.error instanceof MillpondError)) [wrong, over] = [wrong ?? failure.error, true];
+    tally(report.failed, failure.error instanceof AssertionError ? 'wrong' : failure.error?.code);
+    return false;
+  };
   const caller = async () => {
-    while (!over) {
-      const began = performance.now();
-      const failure = await scenario.call(next++).then(
-        () => undefined,
-        (error) => ({ error }),
-      );
-      report.latestMs = Math.max(report.latestMs, Math.round(performance.now() - began - CALL_TIMEOUT_MS));
-      if (failure === undefined) {
-        report.answered++;
-        continue;
-      }
-      if (!(failure.error instanceof MillpondError)) [wrong, over] = [wrong ?? failure.error, true];
-      tally(report.failed, failure.error instanceof AssertionError ? 'wrong' : failure.error?.code);
-      await sleep(20);
+    while (!over) if (!(await call())) await sleep(20);
+  };
+  const flood = async () => {
+    const calls = [];
+    while (calls.length < FLOOD_CALLS) {
+      for (let n = 0; n < 500; n++) calls.push(call());
+      await sleep(1);
     }
+    await Promise.all(calls);
   };
   const callers = Array.from({ length: CALLERS }, caller);
   try {
@@ -90,7 +108,7 @@ async function drive(scenario, { calls, faults, seed }) {
       // Each fault meets a client that has recovered from the last, which proves that it does.
       const due = report.answered + calls / faults;
       await until(() => over || report.answered >= due, 60_000);
-      tally(report.faults, await injectFault(number, scenario, random));
+      tally(report.faults, await injectFault(number, scenario, random, flood));
     }
   } finally {
     over = true;

@@ -13,6 +13,6 @@ it.for(['thrift', 'kudu', 'griddb'])(
     // No registry ships GridDB, so it may be missing even in CI.
     if (skipped && (driver === 'griddb' || !process.env.MILLPOND_TEST_ALL)) skip(skipped);
     expect(answered).toBeGreaterThanOrEqual(20_000);
-    expect(faults).toMatchObject({ kill: 1, freeze: 1 });
+    expect(faults).toMatchObject({ kill: 1, freeze: 1, overload: 1, ...(driver === 'thrift' && { sickness: 1 }) });
   },
 );

@@ -86,6 +86,7 @@ export async function open({ callTimeoutMs }) {
   return {
     proxies,
     servers,
+    canSicken: true,
     client: {
       stats: () => ({ waiting: total('waiting'), leases: total('leases'), queuedBytes: total('queuedBytes') }),
       close: (options) => Promise.all(services.map((service) => service.close(options))),
