@@ -1,49 +1,67 @@
 import { MillpondError } from '../base/errors.js';
-import type { CallOptions } from '../base/options.js';
+import { type CallOptions, checkCallOptions } from '../base/options.js';
 import { kindOf } from '../base/text.js';
-import { Driver } from '../driver/driver.js';
+import type { Call } from '../driver/call.js';
 import type { CallKind, Calls } from '../driver/calls.js';
-import type { Operation } from '../driver/operation.js';
-import { isFields } from '../rows/layout.js';
-import { checkReadOptions, LOOK_UP_KEYS, READ_KEYS, type ReadOptions } from '../rows/read-options.js';
-import { snapshot } from '../rows/snapshot.js';
-import { PagedStream, type RowStream } from '../rows/stream.js';
-import type { Row } from '../rows/types.js';
+import { Driver } from '../driver/driver.js';
+import { isFields } from '../rows/fields.js';
+import {
+  checkReadOptions,
+  copyKeys,
+  LOOK_UP_KEYS,
+  type LookUpOptions,
+  READ_KEYS,
+  type ReadOptions,
+} from '../rows/read-options.js';
+import { snapshot, type Tally } from '../rows/snapshot.js';
+import { type Cursor, PagedStream, type RowStream } from '../rows/stream.js';
 import { Writes } from '../rows/writes.js';
-import { Catalog } from './routing/catalog.js';
 import type { Connection } from './connection/connection.js';
-import type { Container } from './routing/container.js';
-import { queryCursor, Result } from './read/result.js';
-import { checkContainer } from './definition.js';
-import { lookUp } from './read/look-up.js';
-import { foldName, parseName } from './wire/names.js';
-import type { GridDBSettings } from './options.js';
 import type { Context } from './context.js';
+import { checkContainer } from './definition.js';
+import type { GridDBSettings } from './options.js';
+import { Reads } from './read/reads.js';
+import { Sql } from './read/sql.js';
+import { Catalog } from './routing/catalog.js';
+import type { Container } from './routing/container.js';
 import { Router } from './routing/router.js';
-import { planSearch } from './read/search.js';
+import { SqlPort } from './routing/sql-port.js';
+import type { ContainerDescription, GridDB } from './types.js';
+import { foldName, parseName } from './wire/names.js';
+import { withPartitionedTables } from './write/partitioned.js';
 import { Sessions } from './write/sessions.js';
 import { Transaction } from './write/transaction.js';
 import { TransactionCalls } from './write/transaction-calls.js';
-import type { ContainerDescription } from './types.js';
 import { type Op, writeStore } from './write/writer.js';
 
-const LOOK_UP = { keys: LOOK_UP_KEYS };
-const SEARCH = { keys: READ_KEYS };
-const QUERY_KEYS = ['signal', 'timeoutMs'];
+const LOOK_UP: CallKind = { keys: LOOK_UP_KEYS };
+const SEARCH: CallKind = { keys: READ_KEYS };
+/** What a waiting `get` keeps alive beside its key. */
+const GET_BYTES = 1024;
 
-/** The calls of `GridDB`, which documents them. */
-export class GridDBClient extends Driver<Connection> {
+/** The calls of `GridDB`, which documents them. The types of rows are the user's word, and are not checked. */
+export class GridDBClient<Containers> extends Driver<Connection> implements GridDB<Containers> {
   readonly #context: Context;
   readonly #calls: Calls;
+  readonly #reads: Reads;
   readonly #writes: Writes<Container, Container, Op>;
 
   constructor(settings: GridDBSettings) {
     const router = new Router(settings);
     super(router.executor);
-    const catalog = new Catalog(router, settings.int64);
-    this.#context = { router, catalog, sessions: new Sessions(router) };
+    const sqlPort = new SqlPort(router, settings.int64);
+    const catalog = new Catalog(router, sqlPort, settings.int64);
+    const context = { router, catalog, sqlPort, sessions: new Sessions(router) };
+    this.#context = context;
     this.#calls = router.executor.calls;
-    this.#writes = new Writes(this.#calls, catalog.schemas, writeStore(this.#context));
+    this.#reads = new Reads(context);
+    this.#writes = new Writes(this.#calls, catalog.schemas, withPartitionedTables(context, writeStore(context)));
+  }
+
+  override close(options?: { timeoutMs?: number }): Promise<void> {
+    const closed = super.close(options);
+    if (this.#calls.closed) this.#context.sqlPort.releaseIdle();
+    return closed;
   }
 
   override async start(): Promise<void> {
@@ -55,6 +73,7 @@ export class GridDBClient extends Driver<Connection> {
 
   async createContainer(name: string, given: unknown, options?: CallOptions): Promise<void> {
     parseName(name);
+    if (options !== undefined) checkCallOptions(options, []);
     const definition = checkContainer(name, given);
     const { signal, timeoutMs } = definition;
     await this.#calls.run('createContainer', name, { signal, timeoutMs, ...options }, (call) =>
@@ -94,70 +113,95 @@ export class GridDBClient extends Driver<Connection> {
         `putMany takes a plain object of rows by container, not ${kindOf(rows)}`,
       );
     }
-    const parts = Object.entries(rows).map(([name, own]) => ({
-      label: name,
-      table: foldName(name),
-      rows: Array.isArray(own) ? own : [own],
-    }));
+    const parts = Object.entries(rows).map(([name, own]) => ({ label: name, table: foldName(name), rows: own }));
     await this.#writes.writeAcross('putMany', 'put', parts, options);
   }
 
-  remove(name: string, keys: unknown, options?: CallOptions): Promise<boolean | undefined> {
+  remove<Existed>(name: string, keys: unknown, options?: CallOptions): Promise<Existed> {
     return this.#write('remove', name, keys, options);
   }
 
-  get(name: string, key: unknown, options?: CallOptions): Promise<Row | undefined> {
+  get<Found>(name: string, key: unknown, options?: LookUpOptions): Promise<Found> {
+    return this.#lookUp('get', name, key, options, snapshot, this.#reads.get);
+  }
+
+  getMany<Found>(name: string, keys: unknown, options?: LookUpOptions): Promise<Found> {
+    return this.#lookUp('getMany', name, keys, options, copyKeys, this.#reads.getMany);
+  }
+
+  search<Found>(name: string, where: unknown, options: ReadOptions = {}): Promise<Found> {
+    const work = (folded: string, call: Call): Promise<unknown> =>
+      this.#reads.search(call, folded, snapshot(where), checkReadOptions(options));
+    return this.#run('search', name, options, work, SEARCH) as Promise<Found>;
+  }
+
+  count(name: string, where: unknown = {}, options?: LookUpOptions): Promise<number> {
     return this.#run(
-      'get',
+      'count',
       name,
       options,
-      (folded, call) => lookUp(this.#context, call, folded, snapshot(key)),
+      (folded, call) => this.#reads.count(call, folded, snapshot(where)),
       LOOK_UP,
     );
   }
 
-  search(name: string, where: unknown, options: ReadOptions = {}): Promise<Row[]> {
-    return this.#run(
-      'search',
-      name,
-      options,
-      async (folded, call) => {
-        const checked = checkReadOptions(options);
-        const captured = snapshot(where);
-        // Nobody has seen the first pages, so a changed schema simply starts it again.
-        return this.#context.catalog.schemas.use(folded, call, async (container) => {
-          const plan = planSearch(container.layout, captured, checked);
-          const pages: Row[][] = [];
-          for (const text of plan.texts) {
-            if (plan.limit() === 0) break;
-            const result = new Result(this.#context, container, text, plan.limit());
-            pages.push(plan.finish(await result.openWhole(call, plan.filters)));
-            while (!result.finished && plan.limit() > 0) pages.push(plan.finish(await result.next(call)));
-          }
-          return pages.length === 1 ? (pages[0] as Row[]) : pages.flat();
-        });
-      },
-      SEARCH,
-    );
+  query<Result>(name: string, query: unknown, options?: LookUpOptions): RowStream<Result> {
+    return this.#stream('query', String(name), options, () => this.#reads.query(foldName(name), query));
   }
 
-  query(name: string, query: unknown, options: CallOptions = {}): RowStream<Row> {
-    return new PagedStream(this.#calls, 'query', String(name), options, () => {
-      checkReadOptions(options, QUERY_KEYS);
-      return queryCursor(this.#context, foldName(name), query);
+  sql<Result>(statement: unknown, options?: LookUpOptions): RowStream<Result> {
+    return this.#stream('sql', undefined, options, () => this.#context.sqlPort.stream(Sql.statementOf(statement)));
+  }
+
+  execute(statement: unknown, options?: CallOptions): Promise<number> {
+    return this.#calls.run('execute', undefined, options, (call) => {
+      call.ordered = true;
+      return this.#context.sqlPort.update(call, Sql.statementOf(statement));
     });
   }
 
-  async transaction(name: string, work: (tx: TransactionCalls) => unknown, options?: CallOptions): Promise<unknown> {
+  async transaction<Result>(name: string, work: (tx: never) => unknown, options?: CallOptions): Promise<Result> {
     if (typeof work !== 'function')
       throw new MillpondError('INVALID_OPTION', `transaction takes a function, not ${kindOf(work)}`);
     const folded = foldName(name);
-    const call = this.#calls.start('transaction', folded, 0, options);
+    const call = this.#calls.start<Result>('transaction', folded, 0, options);
     if (call.done) return call.promise;
-    void Transaction.run(this.#context, folded, call, (transaction) =>
-      work(new TransactionCalls(transaction, this.#context.catalog.mode)),
-    );
+    const run = (transaction: Transaction): unknown =>
+      work(new TransactionCalls(transaction, this.#context.catalog.mode) as never);
+    void Transaction.run(this.#context, folded, call, run, this.#writes.drained(folded, call));
     return call.promise;
+  }
+
+  /** A call that holds its keys against `maxQueuedBytes` until it ends. */
+  #lookUp<Keys, Found>(
+    method: string,
+    name: string,
+    given: unknown,
+    options: LookUpOptions | undefined,
+    copy: (given: unknown, tally: Tally) => Keys,
+    read: (call: Call, name: string, keys: Keys) => Promise<unknown>,
+  ): Promise<Found> {
+    try {
+      const tally = { bytes: GET_BYTES };
+      const [folded, keys] = [foldName(name), copy(given, tally)];
+      const call = this.#calls.start(method, folded, tally.bytes, options, LOOK_UP);
+      if (!call.done) read(call, folded, keys).then(call.resolve.bind(call), call.reject.bind(call));
+      return call.promise as Promise<Found>;
+    } catch (error) {
+      return this.#calls.reject(method, undefined, error);
+    }
+  }
+
+  #stream<Result>(
+    method: string,
+    table: string | undefined,
+    options: LookUpOptions | undefined,
+    open: () => Cursor<unknown>,
+  ): RowStream<Result> {
+    return new PagedStream(this.#calls, method, table, options, () => {
+      if (options !== undefined) checkCallOptions(options, LOOK_UP_KEYS);
+      return open() as Cursor<Result>;
+    });
   }
 
   #write<R>(op: Op, name: string, given: unknown, options: CallOptions | undefined): Promise<R> {
@@ -172,7 +216,7 @@ export class GridDBClient extends Driver<Connection> {
     method: string,
     name: string,
     options: CallOptions | undefined,
-    work: (folded: string, call: Operation) => Promise<R>,
+    work: (folded: string, call: Call) => Promise<R>,
     kind?: CallKind,
   ): Promise<R> {
     try {

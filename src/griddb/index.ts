@@ -6,12 +6,13 @@ import { GRIDDB_OPTIONS, type GridDBOptions, type GridDBSettings } from './optio
 import type { GridDB } from './types.js';
 
 export type { ColumnType } from '../rows/columns.js';
-export type { ReadOptions } from '../rows/read-options.js';
+export type { LookUpOptions, ReadOptions } from '../rows/read-options.js';
 export type { RowStream } from '../rows/stream.js';
 export { PreciseDate } from '../rows/timestamps.js';
-export type { Key, Row, RowInput, Where } from '../rows/types.js';
+export type { Int64Text, Key, Keyed, Many, OneOrMany, Row, RowInput, Where } from '../rows/types.js';
 export type { ContainerType } from './messages/containers.js';
 export type { GridDBOptions } from './options.js';
+export { type Sql, type SqlValue, sql } from './read/sql.js';
 export { type Tql, type TqlValue, tql } from './read/tql.js';
 export type {
   Aggregate,
@@ -25,5 +26,5 @@ export type {
 /** Connects to a GridDB cluster. The type parameter maps each container's name to the type of its rows. */
 export async function connectGridDB<Containers = AnyTables>(options: GridDBOptions): Promise<GridDB<Containers>> {
   const settings = checkOptions<GridDBSettings>('connectGridDB', GRIDDB_OPTIONS, options);
-  return (await Driver.open(new GridDBClient(settings), settings.lazy)) as unknown as GridDB<Containers>;
+  return Driver.open(new GridDBClient<Containers>(settings), settings.lazy);
 }

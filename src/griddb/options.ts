@@ -15,6 +15,8 @@ export interface GridDBOptions extends DriverOptions {
   password: string;
   /** Default `public`. */
   database?: string;
+  /** The port for SQL, on the hosts of `nodes`. Default 20001. Nothing connects there until SQL is used. */
+  sqlPort?: number;
   /** Where to reach each address that the cluster advertises, for nodes behind NAT or Docker. */
   addressMap?: Readonly<Record<string, string>>;
   /** How `int64` values are read. Default `bigint`. */
@@ -27,16 +29,25 @@ export interface GridDBSettings extends DriverSettings {
   username: string;
   password: string;
   database: string;
+  sqlPort: number;
   addressMap: Record<string, string>;
   int64: Int64Mode;
 }
 
 export const GRIDDB_OPTIONS = {
   nodes: nodesSpec(ADDRESSES, 'Nodes of the cluster; the others are found from them'),
-  clusterName: { kind: 'string', required: true, help: "The cluster's name" },
+  clusterName: { kind: 'string', required: true, fixed: true, help: "The cluster's name" },
   username: { kind: 'string', required: true, help: 'The user to log in as' },
   password: { kind: 'string', required: true, help: "The user's password" },
-  database: { kind: 'string', default: 'public', help: 'The database to use' },
+  database: { kind: 'string', default: 'public', fixed: true, help: 'The database to use' },
+  sqlPort: {
+    kind: 'integer',
+    min: 1,
+    max: 65_535,
+    default: 20_001,
+    fixed: true,
+    help: "The port for SQL, on the nodes' hosts",
+  },
   addressMap: addressMapSpec(ADDRESSES),
   int64: INT64_OPTION,
   ...driverTable({ name: 'griddb', concurrency: 64 }),

@@ -76,7 +76,8 @@ recorded(
     const node = await standIn();
     const grid = await connect({ nodes: [node.address], pool: { min: 5, max: 20, idleTimeoutMs: 300 } });
     expect(grid.stats().size).toBe(5);
-    await grid.createContainer('burst', ITEMS);
+    // Rows with blobs are asked for one by one.
+    await grid.createContainer('burst', { columns: { ...ITEMS.columns, data: 'binary' } });
     await grid.put('burst', items(10));
     const held = [];
     node.onRequest = (exchange) => exchange.statement === 'get' && held.push(exchange);
@@ -85,7 +86,7 @@ recorded(
     expect(grid.stats()).toMatchObject({ size: 20, active: 20, waiting: 2000 - held.length });
     node.onRequest = undefined;
     for (const exchange of held) exchange.forward();
-    expect(await burst).toEqual(items(2000).map(({ id }) => item(id % 10)));
+    expect(await burst).toMatchObject(items(2000).map(({ id }) => item(id % 10)));
     await until(() => grid.stats().size === 5);
     grid.clear();
     await until(() => grid.stats().created === 25);

@@ -24,12 +24,12 @@ async function within({ port, sqlPort }, test, extras) {
   };
   const [front, sqlFront] = [await standIn(), await standIn(sqlPort)];
   const connect = async (options) => {
-    const made = await connectGridDB({ nodes: [front.address], ...LOGIN, ...options });
+    const made = await connectGridDB({ nodes: [front.address], sqlPort: sqlFront.port, ...LOGIN, ...options });
     clients.push(made);
     return made;
   };
   /** A client that is not behind `front`, to see what the server really holds. */
-  const bystander = async () => connect({ nodes: [(await standIn()).address] });
+  const bystander = async () => connect({ nodes: [(await standIn()).address], sqlPort: (await standIn(sqlPort)).port });
   /** Defines a container as other clients may, altering one that is there. `edit` changes the request further. */
   const redefine = async (name, definition, edit) => {
     const editor = await standIn();

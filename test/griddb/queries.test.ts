@@ -1,6 +1,7 @@
 import { PreciseDate, tql } from 'millpond/griddb';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { failureOf } from '../support/common.js';
+import { atDistance } from '../support/distance.js';
 import { until } from '../support/loopback.js';
 import { seeded } from '../support/random.js';
 import { runScript } from '../support/script.js';
@@ -177,13 +178,139 @@ recorded('gives aggregates and plans', async ({ grid }) => {
   for (const [text, value] of Object.entries(wanted)) {
     expect(await all(grid.query('sums', `select ${text}`))).toEqual([{ value }]);
   }
-  // As the page warns.
-  expect(await all(grid.query('sums', 'select sum(small)'))).toEqual([{ value: (3 * 2 ** 30) | 0 }]);
   const before = await all(grid.query('sums', tql`select time_prev(*, ${new Date(2500)})`));
   expect(before).toMatchObject([{ time: new Date(2000) }]);
   const sampled = tql`select time_sampling(x, ${new Date(1000)}, ${new Date(2000)}, 500, millisecond)`;
   expect((await all(grid.query('sums', sampled))).map(({ x }) => x)).toEqual([0.5, 0.75, 1]);
   expect((await all(grid.query('sums', 'explain select *')))[0]).toMatchObject({ id: 0, type: expect.any(String) });
+});
+
+for (const type of ['collection', 'timeSeries']) {
+  recorded(`adds up a ${type} without wrapping or losing digits`, async ({ grid }) => {
+    const name = `totals_${type}`;
+    const columns = {
+      time: 'timestamp',
+      v: 'int32',
+      low: { type: 'int32', nullable: false },
+      n: 'int64',
+      x: 'float',
+      b: 'int8',
+    };
+    await grid.createContainer(name, { type, columns });
+    const row = (at) => ({
+      time: new Date(at),
+      v: 2 ** 31 - 1,
+      low: -(2 ** 31),
+      n: 2n ** 63n - 1n,
+      x: at === 1 ? 2 ** 24 : 1,
+      b: 127,
+    });
+    await grid.put(name, [row(1), row(2), row(3), { time: new Date(4), low: 0 }]);
+    const wanted = [
+      ['select sum(v)', 6_442_450_941],
+      [`/* all */ SELECT Sum ( "v" ) FROM ${name} -- none`, 6_442_450_941],
+      ['select sum(V) where time > TO_TIMESTAMP_MS(1)', 4_294_967_294],
+      ['select sum(v) where time = TO_TIMESTAMP_MS(1) or time > TO_TIMESTAMP_MS(2) limit 1', 4_294_967_294],
+      ['select sum(v) where v < 0', null],
+      ['select sum(low)', -3 * 2 ** 31],
+      ['select sum(b)', 381],
+      ['select sum(n)', 3n * (2n ** 63n - 1n)],
+      ['select sum(x)', 2 ** 24 + 2],
+      ['select avg(v)', 2 ** 31 - 1],
+      ['select avg(low) limit 1', -3 * 2 ** 29],
+      ['select avg(n)', 2 ** 63],
+    ];
+    for (const [query, value] of wanted) {
+      expect.soft({ query, rows: await grid.query(name, query).toArray() }).toEqual({ query, rows: [{ value }] });
+    }
+    expect(await grid.query(name, tql`select sum(${tql.column('v')})`).toArray()).toEqual([{ value: 6_442_450_941 }]);
+  });
+}
+
+real("adds up a transaction's own rows, and goes on to commit them", async ({ grid }) => {
+  await grid.createContainer('pending', { columns: { id: 'int32', v: 'int32' } });
+  const sums = await grid.transaction('pending', async (tx) => {
+    const before = await tx.query('select sum(v)').toArray();
+    await tx.put([1, 2, 3].map((id) => ({ id, v: 2 ** 31 - 1 })));
+    return [before, await tx.query('select sum(v)').toArray()].flat();
+  });
+  expect([sums, await grid.count('pending', {})]).toEqual([[{ value: null }, { value: 6_442_450_941 }], 3]);
+});
+
+recorded('finds a stored NaN in no range', async ({ grid }) => {
+  await grid.createContainer('nan', { columns: { id: 'int32', f: 'float', d: 'double' } });
+  await grid.put(
+    'nan',
+    [NaN, Infinity, 1, -1].map((value, id) => ({ id, f: value, d: value })),
+  );
+  const cases = [
+    [{ gte: 0 }, [1, 2]],
+    [{ gt: 1 }, [1]],
+    [{ gt: Infinity }, []],
+    [{ lte: Infinity }, [1, 2, 3]],
+    [{ not: null }, [0, 1, 2, 3]],
+  ];
+  for (const column of ['f', 'd']) {
+    for (const [test, ids] of cases) {
+      expect(idsOf(await grid.search('nan', { [column]: test }))).toEqual(ids);
+      expect(await grid.count('nan', { [column]: test })).toBe(ids.length);
+    }
+  }
+});
+
+recorded('names the container, column and key of a cell that cannot be read', async ({ grid, front }) => {
+  await grid.createContainer('garbled', {
+    columns: { site: 'string', id: 'int32', text: 'string' },
+    primaryKey: ['site', 'id'],
+  });
+  // As a client in C may, which takes any bytes for text.
+  front.onRequest = ({ statement, bytes }) => {
+    if (statement === 'put') bytes[bytes.indexOf('caf?') + 3] = 0xe9;
+  };
+  await grid.put('garbled', [
+    { site: 'a', id: 7, text: 'caf?' },
+    { site: 'a', id: 8, text: 'tea' },
+  ]);
+  const message = `container "garbled": column "text" of the row { site: 'a', id: 7 } cannot be read: the stored text is not UTF-8`;
+  expect(await failureOf(grid.search('garbled', {}))).toMatchObject({ code: 'INVALID_VALUE', message });
+  const [bad, good] = await Promise.allSettled([7, 8].map((id) => grid.get('garbled', { site: 'a', id })));
+  expect([bad.reason.message, good.value.text]).toEqual([message, 'tea']);
+});
+
+recorded('refuses an unknown option on every call', async ({ grid }) => {
+  const options = { timeout: 1 };
+  const calls = [
+    grid.createContainer('typo', ITEMS, options),
+    grid.dropContainer('typo', options),
+    grid.listContainers(options),
+    grid.describeContainer('typo', options),
+    grid.put('typo', item(1), options),
+    grid.putMany({ typo: item(1) }, options),
+    grid.remove('typo', 1, options),
+    grid.get('typo', 1, options),
+    grid.getMany('typo', [1], options),
+    grid.search('typo', {}, options),
+    grid.count('typo', {}, options),
+    grid.query('typo', 'select *', options).toArray(),
+    grid.sql('SELECT 1', options).toArray(),
+    grid.execute('DROP TABLE typo', options),
+    grid.transaction('typo', () => {}, options),
+  ];
+  const errors = await Promise.all(calls.map(failureOf));
+  expect(errors.map(({ code, message }) => [code, message.includes('timeoutMs')])).toEqual(
+    calls.map(() => ['INVALID_OPTION', true]),
+  );
+});
+
+recorded('works where code may not be generated', async ({ front, sqlFront }) => {
+  const source = `
+    import { connectGridDB } from 'millpond/griddb';
+    const grid = await connectGridDB(${JSON.stringify({ nodes: front.address, sqlPort: sqlFront.port, ...LOGIN })});
+    await grid.createContainer('hardened', ${JSON.stringify(ITEMS)});
+    await grid.put('hardened', { id: 1, text: 'a' });
+    console.log(JSON.stringify([await grid.get('hardened', 1), ...(await grid.sql('SELECT * FROM hardened').toArray())]));`;
+  const output = await runScript(source, { env: { NODE_OPTIONS: '--disallow-code-generation-from-strings' } });
+  expect(JSON.parse(output)).toEqual([item(1, 'a'), item(1, 'a')]);
 });
 
 recorded('treats times as UTC whatever the zone of the process', async ({ grid, front }) => {
@@ -234,6 +361,21 @@ real('streams 100,000 rows each once, skipping those removed meanwhile', async (
     }
     left -= gone.length;
     expect([seen.length, new Set(seen).size, pages > 5]).toEqual([left, left, true]);
+  }
+});
+
+real('streams 5 MB in at most five round trips', async ({ grid, connect, server }) => {
+  await grid.createContainer('distant', ITEMS);
+  await grid.put('distant', items(125_000));
+  const far = atDistance(200);
+  onTestFinished(() => far.close());
+  const distant = await connect({ nodes: [await far.proxy(server.port)], pool: { validateAfterIdleMs: Infinity } });
+  await distant.get('distant', 1);
+  for (const query of ['select *', 'select * where id >= 0']) {
+    const trips = await far.roundTrips(async () =>
+      expect(await distant.query('distant', query).toArray()).toHaveLength(125_000),
+    );
+    expect(trips).toBeLessThanOrEqual(5);
   }
 });
 

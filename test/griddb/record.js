@@ -11,7 +11,8 @@ async function recordLogin() {
   const server = await startGridDB();
   const recorder = await startRecorder(server);
   try {
-    const grid = await connectGridDB({ nodes: `127.0.0.1:${recorder.port}`, ...LOGIN });
+    const grid = await connectGridDB({ nodes: `127.0.0.1:${recorder.port}`, sqlPort: recorder.sqlPort, ...LOGIN });
+    await grid.sql('SELECT 1').toArray();
     await grid.close();
     writeRecording('login', { 'logs in and finds the owners': recorder.wholeTape() });
   } finally {

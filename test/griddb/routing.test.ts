@@ -114,3 +114,23 @@ recorded(
     expect(hidden.count('create')).toBe(1);
   },
 );
+
+recorded(
+  'goes to the master that a follower names, when a seed that was the master leads there',
+  async ({ connect, standIn }) => {
+    const cluster = await startCluster(standIn);
+    const [master, seed] = cluster.nodes;
+    // The seed's name first leads to the master, which advertises its own address.
+    seed.advertisedPort = master.port;
+    Object.assign(cluster, { master: seed, ownerOf: () => cluster.master });
+    const grid = await connect({ nodes: [seed.address] });
+    await grid.createContainer('rotated', ITEMS);
+    for (const id of [0, 1]) {
+      cluster.master = master;
+      seed.inject('reset');
+      await grid.put('rotated', item(id));
+    }
+    expect(await grid.search('rotated', {})).toEqual(items(2));
+    expect(nodesOf(grid)).toEqual([seed.address, master.address]);
+  },
+);

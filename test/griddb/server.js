@@ -13,6 +13,7 @@ import { freePort, until } from '../support/loopback.js';
 
 const HOME = process.env.GRIDDB_HOME;
 const UNSHARE = ['--map-root-user', '--net'];
+const FOLDERS = ['conf', 'data', 'log', 'txnlog', 'swap'];
 export const LOGIN = { clusterName: 'myCluster', username: 'admin', password: 'test-password' };
 
 /** Why there is no real server to test against, if so. */
@@ -35,7 +36,7 @@ function configure(folder, port, sqlPort, { partitions = 16, connectionLimit = 5
       notificationMember: [perService((at) => ({ address: '127.0.0.1', port: at }))],
     },
   };
-  for (const name of ['conf', 'data', 'log', 'txnlog', 'swap']) mkdirSync(join(folder, name));
+  for (const name of FOLDERS) mkdirSync(join(folder, name));
   const hash = createHash('sha256').update(LOGIN.password).digest('hex');
   writeFileSync(join(folder, 'conf/password'), `${LOGIN.username},${hash}\nsystem,${hash}\n`);
   writeFileSync(join(folder, 'conf/gs_node.json'), JSON.stringify(node));
@@ -67,7 +68,7 @@ export async function startGridDB(settings = {}) {
     port,
     sqlPort,
     address: `127.0.0.1:${port}`,
-    options: { nodes: [`127.0.0.1:${port}`], ...LOGIN },
+    options: { nodes: [`127.0.0.1:${port}`], sqlPort, ...LOGIN },
     inside: (command) => ['nsenter', `--target=${keeper.pid}`, '--user', '--net', '--preserve-credentials', ...command],
     async restart() {
       const script = fileURLToPath(new URL('keeper.js', import.meta.url));
@@ -100,12 +101,11 @@ export async function startGridDB(settings = {}) {
       await until(() => readdirSync(`/proc/${pid}/task`).every(isStopped));
     },
     thaw: () => process.kill(pid, 'SIGCONT'),
-    /** While it is killed: deletes all its data. */
-    wipe() {
-      for (const name of ['data', 'txnlog']) {
-        rmSync(join(folder, name), { recursive: true });
-        mkdirSync(join(folder, name));
-      }
+    /** While it is killed: makes the cluster anew, perhaps with other settings. */
+    wipe(changes) {
+      settings = { ...settings, ...changes };
+      for (const name of FOLDERS) rmSync(join(folder, name), { recursive: true });
+      configure(folder, port, sqlPort, settings);
     },
     async stop() {
       await server.kill();

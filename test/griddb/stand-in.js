@@ -9,7 +9,6 @@ const NAMES = {
   102: 'login',
   104: 'address',
   107: 'create',
-  111: 'openSession',
   112: 'closeSession',
   118: 'commit',
   119: 'abort',

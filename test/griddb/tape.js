@@ -7,7 +7,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { failure, framesTo, int32, replyTo, startStandIn, statementOf } from './stand-in.js';
 
-const IN_SESSION = ['openSession', 'closeSession', 'commit', 'abort', 'get', 'query', 'put', 'remove', 'fetch'];
+const IN_SESSION = ['closeSession', 'commit', 'abort', 'get', 'query', 'put', 'remove', 'fetch'];
 /** A client may hang up before these are answered, and so before they are recorded. */
 const PARTING = ['closeSession', 'sqlClose'];
 const ARROW = ' => ';

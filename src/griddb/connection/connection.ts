@@ -11,9 +11,11 @@ import {
   disconnectRequest,
   type Login,
   loginRequest,
+  Protocol,
   readConnect,
   readLogin,
 } from '../messages/login.js';
+import { masterRequest, readMaster } from '../messages/routing.js';
 import { FRAMING, HEADER_BYTES, Reader, Statement } from '../wire/frames.js';
 
 /** A reply this recent proves as much as a ping would. */
@@ -22,7 +24,11 @@ const RECENT_MS = 100;
 const SILENCE_MS = 10_000;
 
 /** Says which of the login's settings the server refused. */
-function loginError(error: unknown, node: string, { clusterName, username, database }: Login): unknown {
+function loginError(
+  error: unknown,
+  { node, protocol }: Connection,
+  { clusterName, username, database }: Login,
+): unknown {
   const fault = faultOf(error);
   const refused = (what: string): MillpondError =>
     new MillpondError('AUTH_FAILED', `GridDB at ${node} ${what}`, { cause: error, permanent: true, serverCode: fault });
@@ -32,17 +38,23 @@ function loginError(error: unknown, node: string, { clusterName, username, datab
     const orDatabase = database === 'public' ? '' : `, or the user has no database ${quote(database)}`;
     return refused(`refused the user ${quote(username)}: wrong username or password${orDatabase}`);
   }
+  if (fault === Fault.wrongVersion) {
+    const [port, option] = protocol === Protocol.sql ? ['SQL', 'sqlPort'] : ['NoSQL', 'nodes'];
+    const message = `${node} is not the ${port} port of a GridDB that millpond supports; check ${option}`;
+    return new MillpondError('CONNECT_FAILED', message, { cause: error, permanent: true, serverCode: fault });
+  }
   if (!hasCode(error, 'CONNECTION_LOST')) return error;
-  const likely = 'the node may have reached its connection limit (transaction.connectionLimit), or expect TLS';
+  const likely = `the node may have reached its connection limit (${protocol === Protocol.sql ? 'sql' : 'transaction'}.connectionLimit), or expect TLS`;
   return new MillpondError('CONNECTION_LOST', `${messageOf(error)}, before the login; ${likely}`, { cause: error });
 }
 
 /** One logged-in socket, which carries many requests at once. */
 export class Connection extends RpcConnection<Reader> {
-  /** Connections of one era reach the same run of a server. */
+  readonly protocol: Protocol;
+  /** When the run of the server that it reaches was first met. What was learnt in an earlier era may not hold here. */
   era = 0;
-  /** It is being closed from this side. */
-  closing = false;
+  /** On the SQL port, how many the cluster has. */
+  partitions = 1;
   database: Int64 = 0;
   /** For the holder of an exclusive lease. */
   onLost: ((failure: MillpondError) => void) | undefined = undefined;
@@ -54,29 +66,32 @@ export class Connection extends RpcConnection<Reader> {
   #lastPing = 0;
   #heardAt = 0;
 
-  constructor(socket: Socket, context: ConnectContext, onEnd: (failure: MillpondError) => void) {
+  constructor(socket: Socket, context: ConnectContext, protocol: Protocol, onEnd: (failure: MillpondError) => void) {
     super(socket, context);
+    this.protocol = protocol;
     this.#onEnd = onEnd;
-    this.watchSilence(SILENCE_MS, () => this.#ping());
+    this.watchSilence(SILENCE_MS, () => this.ping());
   }
 
-  async logIn(login: Login): Promise<void> {
+  async logIn(login: Login, onReached: () => void): Promise<void> {
     try {
       // Not sent together: the password's hash goes only to something that has answered as GridDB does.
-      await this.#ping();
+      await this.ping();
+      onReached();
       this.database = await this.request(1, loginRequest(1, login), readLogin);
+      if (this.protocol === Protocol.sql)
+        this.partitions = (await this.request(1, masterRequest(1), readMaster)).partitions;
     } catch (error) {
       await this.close();
-      throw loginError(error, this.node, login);
+      throw loginError(error, this, login);
     }
   }
 
   validate(): true | Promise<void> {
-    return now() - this.#heardAt < RECENT_MS || this.#ping();
+    return now() - this.#heardAt < RECENT_MS || this.ping();
   }
 
   override close(): Promise<void> {
-    this.closing = true;
     return super.close(disconnectRequest(1));
   }
 
@@ -90,9 +105,9 @@ export class Connection extends RpcConnection<Reader> {
     this.onLost?.(failure);
   }
 
-  async #ping(): Promise<void> {
+  async ping(): Promise<void> {
     const id = --this.#lastPing;
-    await this.request(id, connectRequest(-id), readConnect);
+    await this.request(id, connectRequest(-id, this.protocol), readConnect);
   }
 
   #onReply(reply: Reader): void {

@@ -11,7 +11,12 @@ const TYPES: readonly ContainerType[] = ['collection', 'timeSeries'];
 const ANY_TYPE = 255;
 const IDENTITY = 0;
 const SCHEMA = 1;
+const ATTRIBUTE = 5;
+/** A container's attribute says what it is. The others are views, the parts of tables, and the server's own. */
+const PLAIN = 0x10;
+const PARTITIONED = 0x20;
 const WITH_FEATURES = { features: true };
+const WITH_TABLES = { features: true, showsTables: true };
 
 export interface Description extends Schema {
   /** As it was spelt when it was created. */
@@ -22,6 +27,8 @@ export interface Description extends Schema {
   readonly version: number;
   /** Equal for containers of the same type and columns. */
   readonly signature: string;
+  /** It is a table that SQL has partitioned. As the NoSQL port describes one, its columns are not the table's. */
+  readonly isPartitioned: boolean;
 }
 
 /** Where a named container is, or would be. */
@@ -31,8 +38,8 @@ export interface Place {
   readonly database: Int64;
 }
 
-function begin(statement: Statement, id: number, { name, partition, database }: Place): void {
-  writeOptions(out.begin(statement, partition, id), WITH_FEATURES);
+function begin(statement: Statement, id: number, { name, partition, database }: Place, options = WITH_FEATURES): void {
+  writeOptions(out.begin(statement, partition, id), options);
   writeName(out, name, database);
 }
 
@@ -55,10 +62,11 @@ export function dropRequest(id: number, place: Place): Buffer {
 }
 
 export function describeRequest(id: number, place: Place): Buffer {
-  begin(Statement.describeContainer, id, place);
-  out.int32(2);
+  begin(Statement.describeContainer, id, place, WITH_TABLES);
+  out.int32(3);
   out.byte(IDENTITY);
   out.byte(SCHEMA);
+  out.byte(ATTRIBUTE);
   return out.frame();
 }
 
@@ -66,25 +74,39 @@ export function readExists(reply: Reader): boolean {
   return reply.byte() !== 0;
 }
 
-export function readDescription(reply: Reader): Description | undefined {
+/** All of a description but its columns, which are left in `definition`. Views and the like count as absent. */
+export function readIdentity(
+  reply: Reader,
+): (Pick<Description, 'name' | 'id' | 'version' | 'isPartitioned'> & { definition: Reader }) | undefined {
   if (!readExists(reply)) return undefined;
   const blocks = new Map<number, Reader>();
   for (let left = reply.count(reply.int32(), 5); left > 0; left--) blocks.set(reply.byte(), reply.part(reply.int32()));
-  const [identity, definition] = [blocks.get(IDENTITY), blocks.get(SCHEMA)];
-  if (identity === undefined || definition === undefined)
+  const [identity, definition, attribute] = [blocks.get(IDENTITY), blocks.get(SCHEMA), blocks.get(ATTRIBUTE)?.int32()];
+  if (identity === undefined || definition === undefined || attribute === undefined)
     throw protocolError("a container's description is incomplete");
+  if (attribute !== PLAIN && attribute !== PARTITIONED) return undefined;
   const [version, id, name] = [identity.int32(), identity.int64(), readName(identity)];
+  return { name, id, version, isPartitioned: attribute === PARTITIONED, definition };
+}
+
+export function readDescription(reply: Reader): Description | undefined {
+  const found = readIdentity(reply);
+  if (found === undefined) return undefined;
+  const { definition, ...identity } = found;
   const start = definition.at;
   const type = TYPES[definition.byte()];
-  if (type === undefined) throw protocolError(`container ${quote(name)} is of an unknown type`);
-  const schema = readSchema(definition, `container ${quote(name)}`);
-  return { ...schema, name, type, id, version, signature: definition.bytes.toString('latin1', start, definition.at) };
+  if (type === undefined) throw protocolError(`container ${quote(identity.name)} is of an unknown type`);
+  const schema = readSchema(definition, identity.name);
+  return { ...identity, ...schema, type, signature: definition.bytes.toString('latin1', start, definition.at) };
 }
 
 export function namesRequest(id: number, partition: number): Buffer {
-  writeOptions(out.begin(Statement.containerNames, partition, id), WITH_FEATURES);
+  writeOptions(out.begin(Statement.containerNames, partition, id), WITH_TABLES);
   out.int64(0);
   out.int64(UNLIMITED);
+  out.int32(2);
+  out.int32(PLAIN);
+  out.int32(PARTITIONED);
   return out.frame();
 }
 

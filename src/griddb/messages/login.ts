@@ -3,7 +3,11 @@ import type { Int64 } from '../../rows/int64.js';
 import { out, type Reader, Statement } from '../wire/frames.js';
 import { writeOptions } from './options.js';
 
-const PROTOCOL_VERSION = 15;
+/** Each port has a version of its own, and refuses the other's. */
+export enum Protocol {
+  noSql = 15,
+  sql = -9,
+}
 
 export interface Login {
   readonly clusterName: string;
@@ -14,9 +18,9 @@ export interface Login {
 }
 
 /** The first request on a connection. Repeated, it is the cheapest check: the server's I/O thread answers it. */
-export function connectRequest(id: number): Buffer {
+export function connectRequest(id: number, protocol: Protocol): Buffer {
   out.begin(Statement.connect, 0, id);
-  out.int32(PROTOCOL_VERSION);
+  out.int32(protocol);
   // Two flags: plain text is accepted, and GridDB's own switch to TLS is not.
   out.int32(2);
   out.byte(1);

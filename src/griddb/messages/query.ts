@@ -1,7 +1,7 @@
 import type { Int64, Int64Mode } from '../../rows/int64.js';
 import type { Row } from '../../rows/types.js';
 import { type Code, Format, KINDS } from '../wire/columns.js';
-import { type BlockReader, blockReader, fixedReader } from '../wire/row-reader.js';
+import { type BlockReader, fixedReader, RowReader } from '../wire/row-reader.js';
 import { out, protocolError, type Reader, Statement, UNLIMITED } from '../wire/frames.js';
 import { type RequestOptions, writeOptions } from './options.js';
 import { beginOnRows, NO_SESSION, type Session, type Target } from './rows.js';
@@ -24,19 +24,61 @@ export interface Query extends RequestOptions {
   resumeAt?: Uint8Array | undefined;
 }
 
-export interface Answer {
-  rows: Row[];
-  held?: { total: number; id: Int64 };
-  resumeAt?: Uint8Array;
+export interface Answer<Rows = Row[]> {
+  rows: Rows | Row[];
+  /** The size of the rows on the wire. */
+  bytes: number;
+  held: { total: number; id: Int64 } | undefined;
+  resumeAt: Uint8Array | undefined;
 }
 
 export function queryRequest(id: number, target: Target, session: Session, query: Query): Buffer {
   beginOnRows(Statement.query, id, target, session, query);
+  writeQuery(query);
+  return out.frame();
+}
+
+/**
+ * Queries on containers of one partition, which the server runs with nothing between them. One failure fails all.
+ * In a session they use up one id each, from `id` upward.
+ */
+export function multiQueryRequest(
+  id: number,
+  partition: number,
+  parts: readonly { container: Target; query: Query }[],
+  session = NO_SESSION,
+): Buffer {
+  out.begin(Statement.multiQuery, partition, id).raw(session.client);
+  writeOptions(out);
+  out.int32(parts.length);
+  let nextId = id;
+  for (const { container, query } of parts) {
+    out.int32(Statement.query);
+    out.int64(session === NO_SESSION ? 0 : nextId++);
+    out.int64(container.description.id);
+    out.int64(session.id);
+    out.int32(container.description.version);
+    out.byte(session.mode);
+    out.byte(session.commit);
+    writeOptions(out);
+    writeQuery(query);
+  }
+  return out.frame();
+}
+
+/** Gives a reader of each query's answer. */
+export function readMultiQuery(reply: Reader, count: number): Reader[] {
+  if (reply.int32() !== count) throw protocolError('the reply does not answer each of the queries');
+  const answers: Reader[] = [];
+  while (answers.length < count) answers.push(reply.part(Number(reply.int64())));
+  return answers;
+}
+
+function writeQuery(query: Query): void {
   out.int64(query.limit === Infinity ? UNLIMITED : query.limit);
   out.int64(query.pageRows ?? UNLIMITED);
   out.raw(query.resumeAt ?? IN_ONE_GO);
   out.string(query.text);
-  return out.frame();
 }
 
 function readAggregate(block: Reader, mode: Int64Mode): Row {
@@ -50,11 +92,11 @@ function readPlan(block: Reader): Row[] {
   const columns = ['id', 'depth', 'type', 'valueType', 'value', 'statement'].map((name, index) => {
     return { name, type: index < 2 ? 'int32' : 'string', nullable: false } as const;
   });
-  return blockReader(new Format(columns), false, 'bigint')(block, block.int64());
+  return new RowReader(new Format(columns), 'bigint').rows(block, block.int64(), 'the plan');
 }
 
-export function readAnswer(reply: Reader, readRows: BlockReader, mode: Int64Mode): Answer {
-  const answer: Answer = { rows: [] };
+export function readAnswer<Rows>(reply: Reader, readRows: BlockReader<Rows>, mode: Int64Mode): Answer<Rows> {
+  const answer: Answer<Rows> = { rows: [], bytes: reply.remaining, held: undefined, resumeAt: undefined };
   for (let left = reply.count(reply.int32(), 5); left > 0; left--) {
     const kind = reply.byte();
     const block = reply.part(reply.int32());
@@ -68,15 +110,22 @@ export function readAnswer(reply: Reader, readRows: BlockReader, mode: Int64Mode
   return answer;
 }
 
-export function fetchRequest(id: number, target: Target, result: Int64, start: number, count: number): Buffer {
-  beginOnRows(Statement.fetchResult, id, target, NO_SESSION);
+export function fetchRequest(
+  id: number,
+  target: Target,
+  session: Session,
+  result: Int64,
+  start: number,
+  count: number,
+): Buffer {
+  beginOnRows(Statement.fetchResult, id, target, session);
   out.int64(result);
   out.int64(start);
   out.int64(count);
   return out.frame();
 }
 
-export function readFetched(reply: Reader, readRows: BlockReader): Row[] {
+export function readFetched<Rows>(reply: Reader, readRows: BlockReader<Rows>): Rows {
   // Whether the server has let go of the result, and the first row's offset.
   reply.advance(9);
   return readRows(reply, reply.int64());

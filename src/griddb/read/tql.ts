@@ -2,15 +2,13 @@ import { types } from 'node:util';
 import { MillpondError } from '../../base/errors.js';
 import { kindOf } from '../../base/text.js';
 import type { Layout } from '../../rows/layout.js';
-import { ticksOf, timestampOf } from '../../rows/timestamps.js';
+import { timestampOf } from '../../rows/timestamps.js';
+import { checkTemplate, exactTicks, isSendable } from './templates.js';
 
 /** What may stand in a `tql` template. Another template is included as it is. */
 export type TqlValue = string | number | bigint | boolean | Date | null | Tql;
 
 type Part = string | { readonly column: string };
-
-/** Text in quotes and comments, where a value's own quotes would end what they should begin. */
-const QUOTED = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*\n|\/\*[^]*?\*\/|(['"`[]|--|\/\*)/g;
 
 function invalid(why: string): MillpondError {
   return new MillpondError('INVALID_VALUE', `tql: ${why}`);
@@ -51,7 +49,7 @@ export class Tql {
 }
 
 function checkText(text: string): string {
-  if (!text.includes('\0') && (text as string & { isWellFormed(): boolean }).isWellFormed()) return text;
+  if (isSendable(text)) return text;
   throw invalid('a query cannot hold a NUL or a lone surrogate');
 }
 
@@ -66,10 +64,8 @@ function numberText(value: number | bigint): string {
 }
 
 function timeText(time: Date): string {
-  const year = time.getUTCFullYear();
-  if (!(year >= 1970 && year <= 9999)) throw invalid('a Date must be valid, and in the years 1970 to 9999');
-  const precision = [3, 6].find((digits) => ticksOf(time, digits) !== undefined) ?? 9;
-  const text = timestampOf(ticksOf(time, precision) ?? NaN, precision).toISOString();
+  const { ticks, precision } = exactTicks(time, invalid);
+  const text = timestampOf(ticks, precision).toISOString();
   return `TIMESTAMP${precision === 3 ? '' : precision === 6 ? '_US' : '_NS'}('${text}')`;
 }
 
@@ -84,34 +80,18 @@ export function literal(value: unknown): string {
   throw invalid(`a value is text, a number, a bigint, a boolean, a Date or null, not ${kindOf(value)}`);
 }
 
-function endsInsideQuotes(text: string): boolean {
-  for (const [, unclosed] of text.matchAll(QUOTED)) if (unclosed !== undefined) return true;
-  return false;
-}
-
 /**
  * Writes a query with values in it: tql`select * where name = ${name}`. Put no quotes around a value.
  * `tql.column(name)` stands for a column whose name is not known in advance.
  */
 export function tql(texts: TemplateStringsArray, ...values: TqlValue[]): Tql {
-  return new Tql((partsOf) => {
-    if (!Array.isArray(texts?.raw)) throw invalid('it is a tag, to be written right before a template');
-    return texts.flatMap((text, index): readonly Part[] => {
-      const isLast = index === values.length;
-      if (text === undefined) throw invalid('the template has a bad escape');
-      // The new line ends a last comment, in case this template is included in another.
-      const whole = isLast && text.includes('--') ? `${text}\n` : text;
-      if (endsInsideQuotes(whole)) {
-        throw invalid(
-          isLast
-            ? 'a quote or a comment is not closed'
-            : `value ${index + 1} stands inside quotes or a comment; values are quoted for you`,
-        );
-      }
+  return new Tql((partsOf) =>
+    checkTemplate(texts, invalid).flatMap((text, index): readonly Part[] => {
+      if (index === texts.length - 1) return [text];
       const value = values[index];
-      return isLast ? [whole] : value instanceof Tql ? [whole, ...partsOf(value)] : [whole, literal(value)];
-    });
-  });
+      return value instanceof Tql ? [text, ...partsOf(value)] : [text, literal(value)];
+    }),
+  );
 }
 
 /** A column by name, which is checked against the container's schema. */

@@ -1,6 +1,6 @@
 import { MillpondError } from '../../base/errors.js';
 import { quote, suggest } from '../../base/text.js';
-import { branchAll } from '../../driver/branches.js';
+import { branchAll, Preliminary } from '../../driver/branches.js';
 import type { Operation } from '../../driver/operation.js';
 import type { Int64Mode } from '../../rows/int64.js';
 import { notRun } from '../../driver/errors.js';
@@ -13,15 +13,18 @@ import {
   type Description,
   describeRequest,
   dropRequest,
+  readIdentity,
   namesRequest,
   type Place,
   readDescription,
   readExists,
   readNames,
 } from '../messages/containers.js';
-import { Fault, faultOf, isStale, unrepeatable } from '../messages/errors.js';
-import { parseName, partitionOf } from '../wire/names.js';
-import type { Router } from './router.js';
+import { changed, Fault, faultOf, isStale, unrepeatable } from '../messages/errors.js';
+import { type ContainerName, parseName, partitionOf } from '../wire/names.js';
+import type { Router, Routes } from './router.js';
+import type { SqlPort } from './sql-port.js';
+import { describeTable } from './table-schema.js';
 import { ignore } from '../wire/frames.js';
 
 /** How many names are kept to suggest from, when one is misspelt. */
@@ -36,9 +39,11 @@ export class Catalog {
     isStale,
   });
   readonly #router: Router;
+  readonly #sqlPort: SqlPort;
   readonly #seen = new Set<string>();
 
-  constructor(router: Router, mode: Int64Mode) {
+  constructor(router: Router, sqlPort: SqlPort, mode: Int64Mode) {
+    this.#sqlPort = sqlPort;
     this.#router = router;
     this.mode = mode;
   }
@@ -57,33 +62,32 @@ export class Catalog {
     connection: Connection,
     work: (connection: Connection) => Promise<R>,
   ): Promise<R> {
-    if (connection.era <= container.era) return work(connection);
+    if (container.isConfirmedOn(connection)) return work(connection);
     return this.#confirm(operation, container, connection).then(() => work(connection));
   }
 
   /** Statements name a container only by a number, which a server that lost its data gives to another. */
   async #confirm(operation: Operation, container: Container, connection: Connection): Promise<void> {
-    const { name } = container.description;
-    const place = { name: parseName(name), partition: container.partition, database: connection.database };
+    const { name, partition, description } = container;
     const routes = await this.#router.routes(operation);
-    const hasMoved = partitionOf(place.name, routes.owners.length) !== place.partition;
-    const found = hasMoved
-      ? undefined
-      : await this.#describe(operation, place, connection).catch((error) => Promise.reject(notRun(error)));
-    if (!container.is(found)) {
-      throw new MillpondError('SERVER_ERROR', `container ${quote(name)} has changed`, { serverCode: Fault.oldSchema });
-    }
+    const isInPlace =
+      (await this.#router.confirm(operation, routes, connection)) &&
+      partitionOf(name, routes.owners.length) === partition;
+    const place = { name, partition, database: connection.database };
+    const found = isInPlace
+      ? await this.#describe(operation, place, connection).catch((error) => Promise.reject(notRun(error)))
+      : undefined;
+    if (!container.is(found)) throw changed(description.name);
     container.era = Math.max(container.era, connection.era);
   }
 
   /** `name` is as the user spelt it. */
   async create(name: string, { type, schema, ifNotExists }: Definition, operation: Operation): Promise<void> {
-    const place = await this.#place(name, operation);
     const taken = (cause?: unknown): void => {
       if (!ifNotExists) throw new MillpondError('ALREADY_EXISTS', `container ${quote(name)} already exists`, { cause });
     };
     let tried = false;
-    await this.#router.send(operation, place.partition, async (connection) => {
+    await this.#atPlace(operation, parseName(name), async (connection, place) => {
       // The server takes a repeated definition in silence, so it is asked first.
       const [askId, id] = [this.#router.nextId(), this.#router.nextId()];
       if (!tried && (await connection.request(askId, describeRequest(askId, place), readExists, operation)))
@@ -98,27 +102,34 @@ export class Catalog {
   }
 
   async drop(name: string, operation: Operation): Promise<void> {
-    const place = await this.#place(name, operation);
     let inDoubt: unknown;
-    const found = await this.#router.send(operation, place.partition, async (connection) => {
+    const found = await this.#atPlace(operation, parseName(name), async (connection, place) => {
       const [askId, id] = [this.#router.nextId(), this.#router.nextId()];
-      const exists = await connection.request(askId, describeRequest(askId, place), readExists, operation);
-      if (!exists) return inDoubt !== undefined;
+      const identity = await connection.request(askId, describeRequest(askId, place), readIdentity, operation);
+      if (identity === undefined) return inDoubt !== undefined;
       // What is there now may have been made since the first drop.
       if (inDoubt !== undefined) throw unrepeatable(inDoubt, 'the container is there, and may be a new one');
+      if (identity.isPartitioned) return identity;
       await connection.request(id, dropRequest(id, place), ignore, operation).catch((error) => {
         if (error instanceof MillpondError && error.mayHaveRun) inDoubt = error;
         throw error;
       });
       return true;
     });
+    if (typeof found === 'object') {
+      await this.#sqlPort.update(operation, { text: `DROP TABLE "${found.name}"`, codes: [], cells: [] });
+    }
     this.schemas.forget(name);
     this.#seen.delete(name);
     if (!found) throw this.#unknown(name);
   }
 
   async list(operation: Operation): Promise<string[]> {
-    const { owners } = await this.#router.routes(operation);
+    const { owners } = await this.#routed(
+      operation,
+      () => 0,
+      async (_, routes) => routes,
+    );
     const lists = await branchAll(operation, [...owners.keys()], (partition, one) =>
       this.#router.send(one, partition, (connection) => {
         const id = this.#router.nextId();
@@ -128,14 +139,23 @@ export class Catalog {
     return lists.flat().sort();
   }
 
+  /** Rejects unless a partitioned table is still the one that we know. SQL would convert values to suit another. */
+  async confirmTable(operation: Operation, { name, description }: Container): Promise<void> {
+    const asking = new Preliminary(operation);
+    const found = await this.#atPlace(asking, name, (connection, place) => this.#describe(asking, place, connection));
+    if (!found?.isPartitioned || found.id !== description.id) throw changed(description.name);
+  }
+
   async #fetch(name: string, operation: Operation): Promise<Container> {
-    const place = await this.#place(name, operation);
-    return this.#router.send(operation, place.partition, async (connection) => {
-      const description = await this.#describe(operation, place, connection);
-      if (description === undefined) throw this.#unknown(name);
-      this.#remember(name);
-      return new Container(description, place.partition, connection.era, this.mode);
-    });
+    const { found, partition, era } = await this.#atPlace(operation, parseName(name), async (connection, place) => ({
+      found: await this.#describe(operation, place, connection),
+      partition: place.partition,
+      era: connection.era,
+    }));
+    const description = found?.isPartitioned ? await describeTable(this.#sqlPort, operation, found) : found;
+    if (description === undefined) throw this.#unknown(name);
+    this.#remember(name);
+    return new Container(description, partition, era, this.mode);
   }
 
   #describe(operation: Operation, place: Place, connection: Connection): Promise<Description | undefined> {
@@ -143,10 +163,33 @@ export class Catalog {
     return connection.request(id, describeRequest(id, place), readDescription, operation);
   }
 
-  async #place(text: string, operation: Operation): Promise<Place> {
-    const name = parseName(text);
-    const { owners, database } = await this.#router.routes(operation);
-    return { name, partition: partitionOf(name, owners.length), database };
+  /** Runs `work` on a connection to the node that has, or would have, a container of this name. */
+  #atPlace<R>(
+    operation: Operation,
+    name: ContainerName,
+    work: (connection: Connection, place: Place) => Promise<R>,
+  ): Promise<R> {
+    const partitionIn = ({ owners }: Routes): number => partitionOf(name, owners.length);
+    return this.#routed(operation, partitionIn, (connection, routes) =>
+      work(connection, { name, partition: partitionIn(routes), database: connection.database }),
+    );
+  }
+
+  /** Runs `work` with routes that suit its connection. */
+  async #routed<R>(
+    operation: Operation,
+    partitionIn: (routes: Routes) => number,
+    work: (connection: Connection, routes: Routes) => Promise<R>,
+  ): Promise<R> {
+    for (;;) {
+      const routes = await this.#router.routes(operation);
+      const done = await this.#router.send(operation, partitionIn(routes), async (connection) =>
+        (await this.#router.confirm(operation, routes, connection))
+          ? { result: await work(connection, routes) }
+          : undefined,
+      );
+      if (done !== undefined) return done.result;
+    }
   }
 
   #remember(name: string): void {

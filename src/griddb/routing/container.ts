@@ -1,14 +1,18 @@
+import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import type { Column } from '../../rows/columns.js';
 import type { Int64, Int64Mode } from '../../rows/int64.js';
 import { type Cells, Layout } from '../../rows/layout.js';
 import { type Cell, type Converter, invalidValue } from '../../rows/values.js';
+import type { Page } from '../../rows/stream.js';
+import type { Connection } from '../connection/connection.js';
+import { type ContainerName, parseName } from '../wire/names.js';
 import { Format } from '../wire/columns.js';
 import type { Description } from '../messages/containers.js';
 import { readRow } from '../messages/rows.js';
 import type { Reader } from '../wire/frames.js';
 import type { Row } from '../../rows/types.js';
-import { type BlockReader, blockReader } from '../wire/row-reader.js';
+import { type BlockReader, RowReader } from '../wire/row-reader.js';
 import { keyBlock, type RowBlock } from '../wire/row-writer.js';
 
 /** The end of the year 9999. */
@@ -26,7 +30,7 @@ interface Shape {
   readonly keyFormat: Format;
   readonly required: readonly number[];
   readonly blobs: readonly number[];
-  readonly readRows: BlockReader;
+  readonly reader: RowReader;
 }
 
 const shapes = new Map<string, Shape>();
@@ -40,7 +44,7 @@ function shapeOf({ columns, keyCount, type, signature }: Description, mode: Int6
       keyFormat: new Format(columns.slice(0, keyCount)),
       required: [...columns.keys()].filter((index) => index >= keyCount && !columns[index]?.nullable),
       blobs: [...columns.keys()].filter((index) => columns[index]?.type === 'binary'),
-      readRows: blockReader(format, type === 'collection', mode),
+      reader: new RowReader(format, mode, { hasRowIds: type === 'collection', keyCount }),
     };
     if (shapes.size >= MOST_SHAPES) shapes.clear();
     shapes.set(mode + signature, shape);
@@ -77,13 +81,19 @@ function withLimits(subject: string, convert: Converter, column: Column): Conver
   };
 }
 
-/** One version of one container. */
+/** One version of one container, or of a partitioned table. */
 export class Container {
   readonly description: Description;
+  readonly name: ContainerName;
   readonly partition: number;
+  readonly isPartitioned: boolean;
+  readonly hasBlobs: boolean;
   readonly layout: Layout;
   readonly format: Format;
-  readonly readRows: BlockReader;
+  readonly keyFormat: Format;
+  readonly readRows: BlockReader = (reply, count) => this.#shape.reader.rows(reply, count, this.layout.subject);
+  readonly readPage: BlockReader<Page<Row>> = (reply, count) =>
+    this.#shape.reader.page(reply, count, this.layout.subject);
   readonly readRow = (reply: Reader): Row | undefined => readRow(reply, this.readRows);
   /** The latest era of connections in which the server confirmed it. */
   era: number;
@@ -92,14 +102,27 @@ export class Container {
   constructor(description: Description, partition: number, era: number, mode: Int64Mode) {
     const subject = `container ${quote(description.name)}`;
     this.description = description;
+    this.name = parseName(description.name);
     this.partition = partition;
+    this.isPartitioned = description.isPartitioned;
     this.era = era;
     this.layout = new Layout(subject, description.columns, description.keyCount, (convert, column) =>
       withLimits(subject, convert, column),
     );
     this.#shape = shapeOf(description, mode);
     this.format = this.#shape.format;
-    this.readRows = this.#shape.readRows;
+    this.keyFormat = this.#shape.keyFormat;
+    this.hasBlobs = this.#shape.blobs.length > 0;
+  }
+
+  isConfirmedOn(connection: Connection): boolean {
+    return connection.era <= this.era;
+  }
+
+  refuseIfPartitioned(feature: string): void {
+    if (!this.isPartitioned) return;
+    const message = `${this.layout.subject} is a partitioned table, which does not take ${feature}; use sql() or execute()`;
+    throw new MillpondError('INVALID_VALUE', message);
   }
 
   is(other: Description | undefined): boolean {

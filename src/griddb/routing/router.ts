@@ -1,14 +1,15 @@
 import { hasCode, isPermanent, MillpondError, messageOf } from '../../base/errors.js';
+import { notRun } from '../../driver/errors.js';
 import type { Command } from '../../driver/execution.js';
 import { Executor } from '../../driver/executor.js';
-import type { NodeOptions } from '../../cluster/options.js';
 import { branch, branchAll, Preliminary } from '../../driver/branches.js';
 import type { Operation } from '../../driver/operation.js';
-import type { Int64 } from '../../rows/int64.js';
 import { SchemaCache } from '../../rows/schemas.js';
 import type { Connection } from '../connection/connection.js';
 import { Dialer } from '../connection/dialer.js';
 import { ServerError } from '../messages/errors.js';
+import { Protocol } from '../messages/login.js';
+import { Members } from './members.js';
 import { masterRequest, ownerRequest, readMaster, readOwner } from '../messages/routing.js';
 import { GRIDDB_OPTIONS, type GridDBSettings } from '../options.js';
 
@@ -18,7 +19,8 @@ const ROUTES = '';
 export interface Routes {
   /** The node of each partition, where it has one. */
   readonly owners: readonly (string | undefined)[];
-  readonly database: Int64;
+  /** The latest era of connections in which the cluster had this many partitions. */
+  era: number;
 }
 
 /** Whether another attempt may do better. A pool that is merely busy is not such a case. */
@@ -32,30 +34,24 @@ export function isPassing(error: unknown): boolean {
 /** Finds the master and the owner of each partition, and carries requests there. */
 export class Router {
   readonly executor: Executor<Connection>;
-  readonly #dialer: Dialer;
-  readonly #seeds: readonly NodeOptions[];
-  readonly #addressMap: ReadonlyMap<string, string>;
-  /** Seeds by the address that they advertise, so that one behind NAT needs no mapping. */
-  readonly #aliases = new Map<string, string>();
+  readonly #members: Members;
   readonly #cache = new SchemaCache<Routes>({
     fetch: (_, operation) => this.#discover(operation),
     same: () => false,
     isStale: () => false,
   });
   #routes: Routes | undefined = undefined;
-  #others: readonly string[] = [];
   #lastId = 1;
 
   constructor(settings: GridDBSettings) {
-    this.#dialer = new Dialer(settings);
-    this.#seeds = settings.nodes;
-    this.#addressMap = new Map(Object.entries(settings.addressMap));
+    const dialer = new Dialer(settings);
     this.executor = new Executor(settings, settings.nodes, {
       system: 'griddb',
       nodesSpec: GRIDDB_OPTIONS.nodes,
-      connect: (context) => this.#dialer.connect(context),
+      connect: (context) => dialer.connect(context, this.#members.isSql(context.node) ? Protocol.sql : Protocol.noSql),
       persistent: true,
     });
+    this.#members = new Members(settings, this.executor.cluster, dialer.origins);
   }
 
   /** The first of `count` statement ids, unique on any socket and rising within any session. */
@@ -71,6 +67,23 @@ export class Router {
   async routes(operation: Operation): Promise<Routes> {
     // Any partition will do: what counts is that the cluster is asked, with retries.
     return this.#routes ?? this.send(new Preliminary(operation), 0, async () => this.#routes as Routes);
+  }
+
+  /** Whether the routes suit this connection's server. A cluster made anew may have other partitions, and checks no hash. */
+  async confirm(operation: Operation, routes: Routes, connection: Connection): Promise<boolean> {
+    if (connection.era <= routes.era) return true;
+    const id = this.nextId();
+    const { partitions } = await connection
+      .request(id, masterRequest(id), readMaster, operation)
+      .catch((error) => Promise.reject(notRun(error)));
+    if (partitions === routes.owners.length) routes.era = Math.max(routes.era, connection.era);
+    else if (this.#routes === routes) this.#routes = undefined;
+    return partitions === routes.owners.length;
+  }
+
+  /** Where to send the next SQL statement. */
+  sqlNode(): string {
+    return this.#members.sqlNode();
   }
 
   /** Runs `attempt` on a connection to the partition's owner until it succeeds or fails for good. It must be safe to repeat. */
@@ -115,17 +128,20 @@ export class Router {
 
   async #discover(operation: Operation): Promise<Routes> {
     const { partitions, master, informant } = await this.#findMaster(operation);
-    const reach = (advertised: string): string => this.#reach(advertised, informant);
+    const reach = (advertised: string): string => this.#members.reach(advertised, informant);
     const node = reach(master);
-    this.#keep([...this.#others, node]);
+    this.#members.add(node);
     const routes = await this.#ask(operation, node, async (connection) => {
       const owners = await branchAll(operation, [...Array(partitions).keys()], (partition, one) => {
         const id = this.nextId();
         return connection.request(id, ownerRequest(id, partition), readOwner, one);
       });
-      return { owners: owners.map((owner) => owner && reach(owner)), database: connection.database };
+      return { owners: owners.map((owner) => owner && reach(owner)), era: connection.era };
+    }).catch((error) => {
+      if (error instanceof ServerError) this.#members.refusedAsMaster(node);
+      throw error;
     });
-    this.#keep([node, ...routes.owners.filter((owner) => owner !== undefined)]);
+    this.#members.keep([node, ...routes.owners.filter((owner) => owner !== undefined)]);
     return (this.#routes = routes);
   }
 
@@ -135,36 +151,16 @@ export class Router {
       this.#ask(one, node, async (connection) => {
         const id = this.nextId();
         const { partitions, master, isSelf } = await connection.request(id, masterRequest(id), readMaster, one);
-        if (isSelf && !this.#others.includes(node)) this.#aliases.set(master, node);
+        this.#members.heard(node, master, isSelf);
         return { partitions, master, informant: node };
       });
-    const nodes = this.executor.cluster.members.map(({ address }) => address);
-    return branch(operation, nodes, askNode, (answers) => Promise.any(answers)).catch(({ errors }: AggregateError) => {
-      const telling = errors.find(isPermanent) ?? (errors.length === 1 ? errors[0] : undefined);
-      if (telling !== undefined) throw telling;
-      const message = `no node could name the master: ${errors.map(messageOf).join('; ')}`;
-      throw new MillpondError('CONNECT_FAILED', message, { cause: new AggregateError(errors) });
-    });
-  }
-
-  #reach(advertised: string, informant: string): string {
-    const node = this.#addressMap.get(advertised) ?? this.#aliases.get(advertised) ?? advertised;
-    if (!this.#seeds.some(({ address }) => address === node)) {
-      const advice =
-        node === advertised
-          ? 'if that cannot be reached from here, use addressMap'
-          : `addressMap turns that into ${node}`;
-      this.#dialer.origins.set(node, `the node at ${informant} advertises ${advertised}; ${advice}`);
-    }
-    return node;
-  }
-
-  /** Keeps pools for these nodes, and always for the seeds, through which the cluster can be found again. */
-  #keep(nodes: readonly string[]): void {
-    const others = [...new Set(nodes)].filter((node) => !this.#seeds.some(({ address }) => address === node));
-    if (others.length === this.#others.length && others.every((node) => this.#others.includes(node))) return;
-    for (const node of this.#others) if (!others.includes(node)) this.#dialer.origins.delete(node);
-    this.#others = others;
-    this.executor.cluster.setNodes([...this.#seeds, ...others]);
+    return branch(operation, this.#members.nodes, askNode, (answers) => Promise.any(answers)).catch(
+      ({ errors }: AggregateError) => {
+        const telling = errors.find(isPermanent) ?? (errors.length === 1 ? errors[0] : undefined);
+        if (telling !== undefined) throw telling;
+        const message = `no node could name the master: ${errors.map(messageOf).join('; ')}`;
+        throw new MillpondError('CONNECT_FAILED', message, { cause: new AggregateError(errors) });
+      },
+    );
   }
 }

@@ -18,6 +18,8 @@ export enum Code {
   binary = 10,
   micros = 11,
   nanos = 12,
+  /** In SQL, a cell that states its own type. As that type, it means null. */
+  any = 255,
 }
 
 interface Kind {
@@ -47,6 +49,8 @@ export const COLUMN_TYPES: readonly ColumnType[] = SCALARS.flatMap((type) =>
   type === 'binary' ? [type] : [type, `${type}[]` as const],
 );
 
+/** A type number, and eight bytes of value. */
+export const ANY_BYTES = 9;
 const IS_ARRAY = 1;
 const NOT_NULL = 4;
 
@@ -68,12 +72,12 @@ export class Format {
   readonly nullsOffset: number;
   readonly fixedBytes: number;
 
-  constructor(columns: readonly Column[]) {
-    const kinds = columns.map((column) => {
-      const code = codeOf(column);
-      return { column, code, isArray: column.type.endsWith('[]'), width: (KINDS[code] as Kind).width };
+  constructor(columns: readonly Column[], codes: readonly Code[] = columns.map(codeOf)) {
+    const kinds = columns.map((column, index) => {
+      const code = codes[index] as Code;
+      return { column, code, isArray: column.type.endsWith('[]'), width: KINDS[code]?.width ?? ANY_BYTES };
     });
-    this.variableCount = kinds.filter(({ isArray, width }) => isArray || width === 0).length;
+    this.variableCount = kinds.filter(({ code, isArray, width }) => isArray || width === 0 || code === Code.any).length;
     this.nullsOffset = this.variableCount > 0 ? 8 : 0;
     let end = this.nullsOffset + ((columns.length + 7) >> 3);
     this.fields = kinds.map(({ column, code, isArray, width }) => {
@@ -107,22 +111,27 @@ export function writeSchema(writer: Writer, { columns, keyCount }: Schema): void
   for (let index = 0; index < keyCount; index++) writer.int16(index);
 }
 
-export function readSchema(reply: Reader, subject: string): Schema {
+export function columnOf(
+  container: string,
+  name: string,
+  code: Code,
+  { nullable, isArray }: { nullable: boolean; isArray: boolean },
+): Column {
+  const kind = KINDS[code];
+  if (kind === undefined) {
+    const type = code === Code.geometry ? 'geometry' : `number ${code}`;
+    const message = `container ${quote(container)}: column ${quote(name)} has the type ${type}, which millpond does not support`;
+    throw new MillpondError('INVALID_VALUE', message);
+  }
+  const { type, precision } = kind;
+  return { name, type: isArray ? `${type}[]` : type, nullable, ...(precision && { precision }) };
+}
+
+export function readSchema(reply: Reader, container: string): Schema {
+  const subject = `container ${quote(container)}`;
   const columns = Array.from({ length: reply.count(reply.int32(), 6) }, (): Column => {
     const [name, code, flags] = [reply.string(), reply.byte() as Code, reply.byte()];
-    const kind = KINDS[code];
-    if (kind === undefined) {
-      const type = code === Code.geometry ? 'geometry' : `number ${code}`;
-      const message = `${subject}: column ${quote(name)} has the type ${type}, which millpond does not support`;
-      throw new MillpondError('INVALID_VALUE', message);
-    }
-    const { type, precision } = kind;
-    return {
-      name,
-      type: flags & IS_ARRAY ? `${type}[]` : type,
-      nullable: !(flags & NOT_NULL),
-      ...(precision && { precision }),
-    };
+    return columnOf(container, name, code, { nullable: !(flags & NOT_NULL), isArray: (flags & IS_ARRAY) !== 0 });
   });
   const keyCount = reply.int16();
   if (columns.length === 0 || keyCount < 0 || keyCount > columns.length)

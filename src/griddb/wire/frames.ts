@@ -3,6 +3,7 @@ import { ByteReader } from '../../net/byte-reader.js';
 import { ByteWriter } from '../../net/byte-writer.js';
 import type { Framing } from '../../net/frames.js';
 import { getInt64, type Int64, setInt64 } from '../../rows/int64.js';
+import { TextReader } from '../../rows/text-reader.js';
 
 const MAGIC = 65_021_048;
 export const HEADER_BYTES = 20;
@@ -28,8 +29,12 @@ export enum Statement {
   describeContainer = 140,
   containerNames = 143,
   dropContainer = 144,
+  multiQuery = 147,
+  multiGet = 148,
   closeResult = 150,
   fetchResult = 151,
+  sql = 400,
+  cancelSql = 401,
 }
 
 export function protocolError(message: string): MillpondError {
@@ -39,7 +44,7 @@ export function protocolError(message: string): MillpondError {
 export const FRAMING: Framing = {
   headerBytes: HEADER_BYTES,
   lengthAt(bytes, start) {
-    if (bytes.readInt32LE(start) !== MAGIC) throw protocolError("it is not GridDB's NoSQL protocol; check the port");
+    if (bytes.readInt32LE(start) !== MAGIC) throw protocolError("it is not GridDB's protocol; check the port");
     const length = bytes.readInt32LE(start + 16);
     if (length < 0 || length > MOST_BODY_BYTES) throw protocolError(`it claims to be ${length} bytes long`);
     return HEADER_BYTES + length;
@@ -79,6 +84,14 @@ export class Writer extends ByteWriter {
     this.extend(4);
     const length = this.text(value);
     this.view.setInt32(this.start + offset, length, true);
+  }
+
+  /** Writes a byte count, then whatever `fill` writes. */
+  block(fill: () => void): void {
+    const offset = this.length;
+    this.extend(4);
+    fill();
+    this.view.setInt32(this.start + offset, this.length - offset - 4, true);
   }
 
   sizedString(value: string): void {
@@ -123,10 +136,6 @@ export class Writer extends ByteWriter {
 /** Every request is built in one go, so all share this. */
 export const out: Writer = new Writer();
 
-const SHORT_TEXT_BYTES = 48;
-/** A short text that is kept may keep this much alive. */
-const STRETCH_BYTES = 512;
-
 let lastBytes: Buffer | undefined;
 let lastView: DataView;
 
@@ -140,8 +149,7 @@ function viewOf(bytes: Buffer): DataView {
 
 export class Reader extends ByteReader {
   readonly view: DataView;
-  #stretch = '';
-  #stretchAt = 0;
+  #texts: TextReader | undefined = undefined;
 
   constructor(bytes: Buffer, start?: number, end?: number) {
     super(bytes, start, end);
@@ -179,17 +187,9 @@ export class Reader extends ByteReader {
     return isLong ? this.view.getBigUint64(this.advance(8), true) >> 2n : this.size();
   }
 
-  /** One call into Node's decoder costs more than cutting many short texts from a stretch that it has decoded. */
-  override text(count: number): string {
-    if (count > SHORT_TEXT_BYTES || count > this.remaining) return super.text(count);
-    const { bytes, at } = this;
-    for (let index = at; index < at + count; index++) if ((bytes[index] as number) > 127) return super.text(count);
-    this.advance(count);
-    if (this.at > this.#stretchAt + this.#stretch.length) {
-      this.#stretch = bytes.toString('latin1', at, Math.min(at + STRETCH_BYTES, this.end));
-      this.#stretchAt = at;
-    }
-    return this.#stretch.slice(at - this.#stretchAt, this.at - this.#stretchAt);
+  /** Undefined if the bytes are not UTF-8. */
+  utf8(count: number): string | undefined {
+    return (this.#texts ??= new TextReader(this.bytes, this.end)).read(this.advance(count), this.at);
   }
 
   string(): string {

@@ -15,7 +15,7 @@ const EMPTY = new Uint8Array(0);
 const fixed = new Writer();
 const variable = new Writer();
 
-function setFixed(view: DataView, at: number, code: Code, cell: Cell): void {
+export function setFixed(view: DataView, at: number, code: Code, cell: Cell): void {
   switch (code) {
     case Code.double:
       return view.setFloat64(at, cell as number, true);
@@ -116,17 +116,19 @@ export function sliceBlock({ fixedBytes, variableCount }: Format, block: RowBloc
   return { count: to - from, fixed: rows, variable: block.variable.subarray(start, end) };
 }
 
+/** The value of a key that has one column. */
+export function writeBareKey(writer: Writer, field: Field, cell: Cell): void {
+  if (field.offset < 0) return writeVariable(writer, field, cell);
+  const at = writer.extend(field.width);
+  setFixed(writer.view, at, field.code, cell);
+}
+
 /** A key of one column is its bare value; any other is a row of the key's columns. */
 export function keyBlock(keyFormat: Format, cells: Cell[]): RowBlock {
   const block = new BlockWriter(keyFormat);
   if (cells.length > 1) block.add(cells);
   else {
-    const field = keyFormat.fields[0] as Field;
-    if (field.offset < 0) writeVariable(fixed, field, cells[0]);
-    else {
-      const at = fixed.extend(field.width);
-      setFixed(fixed.view, at, field.code, cells[0] as Cell);
-    }
+    writeBareKey(fixed, keyFormat.fields[0] as Field, cells[0] as Cell);
     block.count = 1;
   }
   return block.finish();

@@ -3,12 +3,13 @@ import type { Int64Mode } from '../../rows/int64.js';
 import { checkReadOptions, type ReadOptions } from '../../rows/read-options.js';
 import { isRows, pull, type Rows } from '../../rows/iterables.js';
 import { snapshot, snapshotRow } from '../../rows/snapshot.js';
-import type { RowStream } from '../../rows/stream.js';
+import { type RowStream, streamOf } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
 import { readExists } from '../messages/containers.js';
 import { type Query, queryRequest, readAnswer } from '../messages/query.js';
 import { rowsRequest } from '../messages/rows.js';
 import { BlockWriter, type RowBlock } from '../wire/row-writer.js';
+import { exactly } from '../read/aggregates.js';
 import { planSearch } from '../read/search.js';
 import { Tql } from '../read/tql.js';
 import type { Transaction } from './transaction.js';
@@ -103,10 +104,17 @@ export class TransactionCalls {
     const transaction = this.#transaction;
     const fetch = (): Promise<Row[]> =>
       transaction.enqueue('query', options, () => {
-        const text = Tql.render(query, transaction.container.layout);
-        return () => this.#run({ text, limit: Infinity });
+        const { container, session } = transaction;
+        const asked = exactly(container, Tql.render(query, container.layout));
+        if (typeof asked === 'string') return () => this.#run({ text: asked, limit: Infinity });
+        return () =>
+          transaction.ask(
+            (id) => asked.request(id, session),
+            (reply) => asked.read(reply, this.#mode),
+            asked.statements,
+          );
       });
-    return onePage(fetch);
+    return streamOf(fetch);
   }
 
   /** Each batch is a call of its own, so the source may itself read through the transaction. */
@@ -137,16 +145,4 @@ export class TransactionCalls {
     );
     return rows;
   }
-}
-
-function onePage(fetch: () => Promise<Row[]>): RowStream<Row> {
-  return {
-    async *pages() {
-      const rows = await fetch();
-      if (rows.length > 0) yield rows;
-    },
-    async *[Symbol.asyncIterator]() {
-      yield* await fetch();
-    },
-  };
 }

@@ -86,6 +86,7 @@ export class Transaction implements CancelListener {
   }
 
   static #begin(context: Context, call: Call, container: Container): Promise<Transaction> {
+    container.refuseIfPartitioned('a transaction');
     const { router, catalog, sessions } = context;
     // Should this process die, the server frees the locks once as long has passed as the call was allowed.
     const timeoutSeconds = Math.ceil((call.lane?.timeoutMs ?? 0) / 1000) + 1;
