@@ -32,8 +32,8 @@ recorded("gives a row or undefined for each key, in the keys' order", async ({ g
 });
 
 recorded('merges gets by every kind of key', async ({ grid, front }) => {
-  const { binary: _, ...columns } = EVERY_TYPE;
-  const rows = EDGE_ROWS.slice(0, 3).map(({ binary: _, ...row }) => row);
+  const withoutBlob = (row) => Object.fromEntries(Object.entries(row).filter(([name]) => name !== 'binary'));
+  const [columns, rows] = [withoutBlob(EVERY_TYPE), EDGE_ROWS.slice(0, 3).map(withoutBlob)];
   const keys = [['string'], ['int64'], ['micros'], ['nanos'], ['string', 'id', 'timestamp'], ['int64', 'nanos']];
   for (const [at, primaryKey] of keys.entries()) {
     await grid.createContainer(`keyed${at}`, { columns, primaryKey });

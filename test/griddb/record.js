@@ -23,7 +23,7 @@ async function recordLogin() {
 
 function vitest(pattern, env) {
   const files = process.argv.length > 2 ? process.argv.slice(2).map((name) => `test/griddb/${name}`) : ['test/griddb'];
-  const args = ['vitest', 'run', ...files, '-t', pattern];
+  const args = ['vitest', 'run', ...files, '--maxWorkers=4', '--reporter=dot', '-t', pattern];
   return spawnSync('npx', args, { cwd: ROOT, stdio: 'inherit', env: { ...process.env, ...env } }).status;
 }
 

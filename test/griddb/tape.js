@@ -35,9 +35,12 @@ function spell(bytes) {
 /** Puts requests into words, less what differs between runs: random names, and ids that are counted up. */
 function describer() {
   const sqlTexts = new Map();
-  return (request) => {
+  const sqlSockets = new WeakSet();
+  return (request, socket) => {
     const statement = statementOf(request);
     const body = request.subarray(statement === 'connect' ? 32 : 36);
+    if (statement === 'connect' && body.readInt32LE(0) < 0) sqlSockets.add(socket);
+    if (statement === 'address' && sqlSockets.has(socket)) return 'address of the SQL port';
     if (!statement.startsWith('sql')) {
       const kept = IN_SESSION.includes(statement) ? Buffer.concat([body.subarray(0, 8), body.subarray(32)]) : body;
       return `${statement} @${request.readInt32LE(24)} ${spell(kept)}`;
@@ -69,9 +72,10 @@ export async function startRecorder(server) {
   const outcomes = new Map();
   noSql.onRequest = sql.onRequest = (exchange) => {
     if (exchange.statement === 'sqlCancel') return;
-    const request = describe(exchange.bytes);
+    const request = describe(exchange.bytes, exchange.pair);
+    const port = exchange.pair.client.localPort === sql.port ? server.sqlPort : server.port;
     exchange.onOutcome = (outcome) => {
-      const kept = exchange.statement === 'address' ? withPort(outcome, server.port, 1) : outcome;
+      const kept = exchange.statement === 'address' ? withPort(outcome, port, 1) : outcome;
       if (!outcomes.has(request)) outcomes.set(request, []);
       outcomes.get(request).push(`${request}${ARROW}${kept.toString('base64')}`);
       exchange.answer(outcome);
@@ -120,8 +124,8 @@ export async function startPlayer(tape) {
   }
   const describe = describer();
   const unknown = new Set();
-  const outcomeOf = (frame) => {
-    const [statement, request] = [statementOf(frame), describe(frame)];
+  const outcomeOf = (frame, socket) => {
+    const [statement, request] = [statementOf(frame), describe(frame, socket)];
     const entry = recorded.get(request);
     if (entry === undefined) {
       if (!PARTING.includes(statement)) unknown.add(request);
@@ -134,7 +138,7 @@ export async function startPlayer(tape) {
   const listener = createServer({ noDelay: true }, (socket) => {
     const answer = (frame) => {
       if (statementOf(frame) === 'disconnect') socket.end();
-      else if (statementOf(frame) !== 'sqlCancel') socket.write(replyTo(frame, outcomeOf(frame)));
+      else if (statementOf(frame) !== 'sqlCancel') socket.write(replyTo(frame, outcomeOf(frame, socket)));
     };
     socket.on('data', framesTo(answer)).on('error', () => {});
   });

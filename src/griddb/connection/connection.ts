@@ -53,7 +53,7 @@ export class Connection extends RpcConnection<Reader> {
   readonly protocol: Protocol;
   /** When the run of the server that it reaches was first met. What was learnt in an earlier era may not hold here. */
   era = 0;
-  /** On the SQL port, how many the cluster has. */
+  /** On the SQL port, how many the server has there. */
   partitions = 1;
   database: Int64 = 0;
   /** For the holder of an exclusive lease. */

@@ -16,8 +16,8 @@ export interface ReadKind<Part, Result> {
 interface Member<Part, Result> {
   readonly operation: Operation;
   readonly part: Part;
-  resolve(result: Result | Promise<Result>): void;
-  reject(error: unknown): void;
+  readonly resolve: (result: Result) => void;
+  readonly reject: (error: unknown) => void;
 }
 
 /** One request on behalf of several operations. It is cancelled when the last of them is. */
