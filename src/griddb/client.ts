@@ -71,6 +71,10 @@ export class GridDBClient<Containers> extends Driver<Connection> implements Grid
     await super.start();
   }
 
+  protected override reconfigured(keys: readonly string[]): void {
+    if (keys.includes('nodes') || keys.includes('addressMap')) this.#context.router.reconfigured();
+  }
+
   async createContainer(name: string, given: unknown, options?: CallOptions): Promise<void> {
     parseName(name);
     if (options !== undefined) checkCallOptions(options, []);

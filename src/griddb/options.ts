@@ -49,6 +49,6 @@ export const GRIDDB_OPTIONS = {
     help: "The port for SQL, on the nodes' hosts",
   },
   addressMap: addressMapSpec(ADDRESSES),
-  int64: INT64_OPTION,
+  int64: { ...INT64_OPTION, fixed: true },
   ...driverTable({ name: 'griddb', concurrency: 64 }),
 } satisfies Table;

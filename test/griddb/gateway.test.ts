@@ -49,7 +49,7 @@ recorded('answers 503 with Retry-After when the pool is saturated', async ({ con
   const held = front.intercept('put');
   const first = post('busy', reading(2)).then(({ statusCode }) => statusCode);
   const exchange = await held;
-  const others = [post('busy', reading(3)), post('busy', reading(3))].map((answer) => Promise.resolve(answer));
+  const others = [post('busy', reading(2)), post('busy', reading(2))].map((answer) => Promise.resolve(answer));
   const { statusCode, headers } = await Promise.race(others);
   expect([statusCode, headers['retry-after']]).toEqual([503, '1']);
   exchange.forward();

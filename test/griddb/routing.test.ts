@@ -1,9 +1,12 @@
 // Community Edition is one node, so a cluster is played by stand-ins in front of it.
 import { expect } from 'vitest';
+import { checkOptions } from '../../src/base/options.js';
+import { GRIDDB_OPTIONS } from '../../src/griddb/options.js';
 import { failureOf } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
 import { griddbTests } from './harness.js';
 import { ITEMS, item, items } from './samples.js';
+import { LOGIN } from './server.js';
 import { failure, int32 } from './stand-in.js';
 
 const { recorded } = griddbTests('routing');
@@ -134,3 +137,17 @@ recorded(
     expect(nodesOf(grid)).toEqual([seed.address, master.address]);
   },
 );
+
+recorded('moves to other seeds, for SQL too, when its settings change', async ({ grid, front, sqlFront, standIn }) => {
+  await grid.createContainer('reseeded', ITEMS);
+  await grid.execute("INSERT INTO reseeded VALUES (1, 'item 1')");
+  const seed = await standIn();
+  const options = { nodes: seed.address, sqlPort: sqlFront.port, ...LOGIN };
+  grid.reconfigure(checkOptions('test', GRIDDB_OPTIONS, options));
+  expect([await grid.get('reseeded', 1), await grid.sql('SELECT * FROM reseeded').toArray()]).toEqual([
+    item(1),
+    [item(1)],
+  ]);
+  expect([nodesOf(grid), seed.count('get')]).toEqual([[seed.address, sqlFront.address], 1]);
+  await until(() => front.pairs.size === 0);
+});

@@ -1,5 +1,5 @@
 import type { Priority } from '../../base/options.js';
-import { detached } from '../../base/time.js';
+import { detached, nextTick } from '../../base/time.js';
 import { type CancelListener, Operation } from '../../driver/operation.js';
 
 /** How reads of one kind travel, alone and together. */
@@ -77,7 +77,7 @@ export class Merger<Part, Result> {
       }
       if (this.#isScheduled) return;
       this.#isScheduled = true;
-      detached(() => process.nextTick(this.#flush));
+      detached(() => nextTick(this.#flush));
     });
   }
 

@@ -83,6 +83,14 @@ export class Members {
     this.#arrange();
   }
 
+  /** The seeds have changed. */
+  reseed(): void {
+    for (const node of this.#claims.keys()) if (!this.#isSeed(node)) this.#claims.delete(node);
+    this.#others = this.#others.filter((node) => !this.#isSeed(node));
+    if (this.#sqlNodes.length > 0) this.#openSql();
+    else this.#arrange();
+  }
+
   #openSql(): void {
     const { nodes, sqlPort: port } = this.#settings;
     const addresses = new Set(nodes.map(({ address }) => formatAddress({ ...parseAddress(address), port })));

@@ -66,7 +66,14 @@ export class Router {
 
   async routes(operation: Operation): Promise<Routes> {
     // Any partition will do: what counts is that the cluster is asked, with retries.
-    return this.#routes ?? this.send(new Preliminary(operation), 0, async () => this.#routes as Routes);
+    while (this.#routes === undefined) await this.send(new Preliminary(operation), 0, async () => {});
+    return this.#routes;
+  }
+
+  /** The seeds or the `addressMap` have changed. */
+  reconfigured(): void {
+    this.#routes = undefined;
+    this.#members.reseed();
   }
 
   /** Whether the routes suit this connection's server. A cluster made anew may have other partitions, and checks no hash. */
