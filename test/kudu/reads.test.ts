@@ -1,5 +1,6 @@
 import assert from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PreciseDate } from 'millpond/kudu';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
@@ -73,6 +74,37 @@ describeNeeding('reading from Kudu', missing, () => {
     key.bytes[0] = 2;
     expect([found, ...(await rig.kudu.search(table, {}))]).toStrictEqual([stored, stored]);
     expect(await rig.kudu.get(table, key)).toBeUndefined();
+  });
+
+  it('names the table, the column and the key of a cell that it cannot read', async () => {
+    const columns = { host: 'string', bytes: 'binary', text: 'string', time: 'timestamp', n: 'int32' };
+    const table = await rig.table({ columns, primaryKey: ['host', 'bytes'] });
+    const { kudu, proxy } = await rig.tapped();
+    const keys = ['a', 'b'].map((host) => ({ host, bytes: Buffer.of(255) }));
+    await kudu.insert(table, { host: '', bytes: Buffer.of(), text: 'fine' });
+    // As another client might: the text, and the time whose bytes spell it, become what we would never write.
+    for (const pair of proxy.pairs) {
+      const { up } = pair;
+      pair.up = (chunk) =>
+        up(Buffer.from(chunk.toString('latin1').replace('MARKED\0\0', '\xff'.repeat(7) + '\x7f'), 'latin1'));
+    }
+    const marked = new PreciseDate(Buffer.from('MARKED\0\0').readBigInt64LE() * 1000n);
+    await kudu.insert(table, [
+      { ...keys[0], text: 'MARKED\0\0', n: 1 },
+      { ...keys[1], time: marked, n: 2 },
+    ]);
+    for (const [key, column] of [
+      [keys[0], 'text'],
+      [keys[1], 'time'],
+    ]) {
+      const words = `"${table}": column "${column}" (${columns[column]}) cannot be read in the row with the key { "host": "${key.host}", "bytes": 0xff }`;
+      for (const read of [() => kudu.get(table, key), () => kudu.search(table, {}, { columns: [column] })])
+        expect(await failureOf(read())).toMatchObject({
+          code: 'INVALID_VALUE',
+          message: expect.stringContaining(words),
+        });
+    }
+    expect(await kudu.search(table, {}, { columns: ['n'] })).toEqual([{ n: null }, { n: 1 }, { n: 2 }]);
   });
 
   it('leaves the rows of earlier pages as they were while scans and writes go on side by side', async () => {

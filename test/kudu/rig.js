@@ -49,13 +49,15 @@ export function useCluster(options) {
       await rig.kudu.insert(name, rows);
       return name;
     },
-    /** Drops a table and makes it anew. A tablet server goes on serving the old one until the master's word reaches it. */
+    /** Waits until a table has this many tablets running. A dropped one is served until the master's word arrives. */
+    async untilTablets(name, count) {
+      const list = () => cli('remote_replica', 'list', rig.cluster.tabletServers[0].address, `--table_name=${name}`);
+      await until(async () => (await list()).split('RUNNING').length === count + 1);
+    },
+    /** Drops a table and makes it anew. */
     async remake(name, definition) {
       await rig.kudu.dropTable(name);
-      const { address } = rig.cluster.tabletServers[0];
-      await until(
-        async () => !(await cli('remote_replica', 'list', address, `--table_name=${name}`)).includes('RUNNING'),
-      );
+      await rig.untilTablets(name, 0);
       await rig.kudu.createTable(name, definition);
     },
     /** A client behind proxies. Since the last look, `heard()` gives its bytes, or `sent()` its methods but for routine ones. */

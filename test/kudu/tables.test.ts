@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it } from 'vitest';
 import { failureOf, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
@@ -99,17 +99,6 @@ describeNeeding("Kudu's tables", missing, () => {
     await rig.alter('delete_column', table, 'words');
     await rig.alter('add_column', table, 'words', 'INT8', '--default_value=[7]');
     expect(byId(await kudu.search(table, {}))).toEqual([1, 3].map((id) => ({ id, words: 7 })));
-  });
-
-  it('shows an added column within ten seconds, though no call names it', async () => {
-    const table = await rig.table(SIMPLE, [{ id: 1 }]);
-    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
-    onTestFinished(() => void vi.useRealTimers());
-    const kudu = await rig.connect();
-    await kudu.get(table, 1);
-    await rig.alter('add_column', table, 'n', 'INT32');
-    await vi.advanceTimersByTimeAsync(10_000);
-    await until(async () => 'n' in (await kudu.get(table, 1)), 5000);
   });
 
   it('finishes a scan during which a column is added, and throws if one of its own is dropped', async () => {

@@ -1,0 +1,122 @@
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { times } from '../support/common.js';
+import { until } from '../support/loopback.js';
+import { describeNeeding } from '../support/needs.js';
+import { hashed, methodsIn, SIMPLE, useCluster } from './rig.js';
+import { missing } from './servers.js';
+
+const BOUNDED = { ...SIMPLE, range: { columns: ['id'], bounds: [{ lower: 0, upper: 10 }] } };
+const OPEN_ENDED = { id: { gte: 5 } };
+
+function useFakeClock() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+/** Keeps back what is sent through a proxy, until the function that this gives is called. */
+function holdRequests({ pairs }) {
+  const releases = [...pairs].map((pair) => {
+    const [{ up }, held] = [pair, []];
+    pair.up = (chunk) => held.push(chunk);
+    return () => held.splice(0).forEach((pair.up = up));
+  });
+  return () => releases.forEach((release) => release());
+}
+
+describeNeeding("another client's changes to a Kudu table", missing, () => {
+  const rig = useCluster();
+  const swap = async (one, other) => {
+    await rig.kudu.alterTable(one, { renameTo: `${one}-retired` });
+    await rig.kudu.alterTable(other, { renameTo: one });
+  };
+
+  it('show with the first check that follows them, though no call names them', async () => {
+    const [table, next] = [await rig.table(), await rig.table(hashed(2))];
+    const { kudu, heard } = await rig.tapped();
+    /** The checks that the client makes until a condition holds. The last may be the next one, already sent. */
+    const checksUntil = async (condition) => {
+      heard();
+      await until(condition);
+      return methodsIn(heard()).filter((method) => method === 'IsAlterTableDone').length;
+    };
+    await kudu.insert(table, { id: 1 });
+    await rig.kudu.alterTable(table, { addColumns: { n: 'int32' } });
+    expect(await checksUntil(async () => 'n' in (await kudu.get(table, 1)))).toBeLessThanOrEqual(2);
+    await swap(table, next);
+    const reachesNext = () => kudu.upsert(table, { id: 2 }).then(() => rig.kudu.get(table, 2));
+    expect(await checksUntil(reachesNext)).toBeLessThanOrEqual(2);
+  });
+
+  it.each([
+    ['a pause in its use', () => times(8, () => 1000)],
+    ['a freeze of the process', () => []],
+  ])('show in the very first call after %s', async (_, steps) => {
+    const [table, next] = [await rig.table(), await rig.table()];
+    useFakeClock();
+    const kudu = await rig.connect();
+    await kudu.insert(table, { id: 1 });
+    for (const step of steps()) {
+      await vi.advanceTimersByTimeAsync(step);
+      await until(() => kudu.stats().leases === 0);
+    }
+    if (steps().length === 0) {
+      const clock = performance.now.bind(performance);
+      vi.spyOn(performance, 'now').mockImplementation(() => clock() + 3000);
+      await vi.advanceTimersByTimeAsync(1000);
+    }
+    await swap(table, next);
+    await kudu.insert(table, { id: 2 });
+    expect(await rig.kudu.search(table, {}, { columns: ['id'] })).toEqual([{ id: 2 }]);
+  });
+
+  it('cost the master no more for many calls, and hold up none while it is asked', async () => {
+    const table = await rig.table();
+    const { kudu, heard, masterProxies } = await rig.tapped();
+    await kudu.insert(table, { id: 0 });
+    const release = holdRequests(masterProxies[0]);
+    const methods = methodsIn(heard()).fill('');
+    await until(async () => {
+      await Promise.all(times(50, (id) => (id % 2 ? kudu.get(table, id) : kudu.upsert(table, { id }))));
+      methods.push(...methodsIn(heard()));
+      const check = methods.indexOf('IsAlterTableDone');
+      return check >= 0 && methods.length > check + 200;
+    });
+    release();
+    expect(methods.filter((method) => /Table/.test(method))).toEqual(['IsAlterTableDone']);
+  });
+
+  it('include a new range, for which open-ended reads share their questions', async () => {
+    const table = await rig.table(BOUNDED, [{ id: 5 }]);
+    const { kudu, sent } = await rig.tapped();
+    await kudu.search(table, OPEN_ENDED);
+    await until(() => sent().filter((method) => method === 'GetTableSchema').length === 0);
+    expect(await Promise.all(times(200, () => kudu.count(table, OPEN_ENDED)))).toEqual(times(200, () => 1));
+    expect(sent().filter((method) => method !== 'Scan').length).toBeLessThanOrEqual(4);
+    for (const [id, read] of [
+      [10, () => kudu.search(table, OPEN_ENDED)],
+      [20, () => kudu.search(table, {}, { after: 0, limit: 9 })],
+      [30, () => kudu.scan(table, { where: OPEN_ENDED, snapshot: true }).toArray()],
+      [40, () => kudu.getMany(table, [40])],
+    ]) {
+      await rig.kudu.alterTable(table, { addRanges: [{ lower: id, upper: id + 10 }] });
+      await rig.kudu.insert(table, { id });
+      expect((await read()).at(-1)).toEqual({ id, text: null });
+    }
+  });
+
+  it('are asked about beside an open-ended search, which goes on if no master answers', async () => {
+    const row = { id: 5, text: null };
+    const table = await rig.table(BOUNDED, [row]);
+    const { kudu, sent, masterProxies } = await rig.tapped();
+    await kudu.get(table, 5);
+    const release = holdRequests(masterProxies[0]);
+    sent();
+    expect(await kudu.search(table, OPEN_ENDED)).toEqual([row]);
+    expect(sent()).toEqual(expect.arrayContaining(['Scan', 'GetTableLocations']));
+    expect([await kudu.count(table, {}), await kudu.get(table, 15)]).toEqual([1, undefined]);
+    expect(sent()).toEqual(['Scan']);
+    release();
+    await masterProxies[0].close();
+    expect(await kudu.search(table, OPEN_ENDED)).toEqual([row]);
+  });
+});
