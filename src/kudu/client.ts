@@ -14,7 +14,7 @@ import { describe } from './admin/description.js';
 import type { Connection } from './connection/connection.js';
 import { listTables } from './messages/catalog.js';
 import { TableCursor } from './read/cursor.js';
-import { getMany } from './read/get-many.js';
+import { getMany, getManyBytes } from './read/get-many.js';
 import { LookUp } from './read/look-up.js';
 import { readRequest, SCAN_KEYS, SEARCH_KEYS } from './read/request.js';
 import { count, search } from './read/search.js';
@@ -33,8 +33,8 @@ const DROP: CallKind = { keys: ['ifExists'] };
 const IF_EXISTS = { ifExists: { kind: 'boolean', default: false, help: 'Succeed if it is not there' } } as const;
 
 /** About what a read takes in memory while it waits, beside its arguments. It counts against `maxQueuedBytes`. */
-const GET_BYTES = 900;
-const SEARCH_BYTES = 4000;
+const GET_BYTES = 1000;
+const SEARCH_BYTES = 6000;
 
 /** `signal` and `timeoutMs` may also stand among the keys of a definition. */
 function optionsIn(definition: CallOptions | undefined): CallOptions {
@@ -81,7 +81,11 @@ export class KuduClient extends Driver<Connection> {
   }
 
   getMany<R>(table: string, keys: unknown, options?: LookUpOptions): Promise<(R | undefined)[]> {
-    const copy = (tally: Tally): unknown[] => copyKeys(keys, tally);
+    const copy = (tally: Tally): unknown[] => {
+      const copies = copyKeys(keys, tally);
+      tally.bytes += getManyBytes(copies.length);
+      return copies;
+    };
     return this.#read('getMany', table, options, LOOK_UP, copy, getMany) as Promise<(R | undefined)[]>;
   }
 

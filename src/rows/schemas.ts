@@ -75,17 +75,16 @@ export class SchemaCache<Schema> {
     if (known !== undefined && known.stamp > since) return Promise.resolve(known.schema);
     const look = this.#looks.get(name) ?? this.#begin(name);
     return new Promise((resolve, reject) => {
-      const asker = { operation, since, resolve, reject };
+      const cancelled = (reason: unknown): void => {
+        if (!look.askers.delete(asker)) return;
+        reject(reason);
+        if (look.askers.size > 0) return;
+        this.#looks.delete(name);
+        look.cancel(reason);
+      };
+      const asker = { operation, since, resolve, reject, cancelled };
       look.askers.add(asker);
-      operation.onCancel({
-        cancelled: (reason) => {
-          if (!look.askers.delete(asker)) return;
-          reject(reason);
-          if (look.askers.size > 0) return;
-          this.#looks.delete(name);
-          look.cancel(reason);
-        },
-      });
+      operation.onCancel(asker);
     });
   }
 

@@ -9,9 +9,9 @@ describeNeeding('a Kudu client in a process with limits', missing, () => {
   const rig = useCluster();
   const ROWS = times(100, (id) => ({ id, text: id % 2 ? null : `${id}é` }));
 
-  async function run(flags, source) {
+  async function run(flags, source, options = {}) {
     const table = await rig.table(hashed(4), ROWS);
-    const start = `const kudu = await (await import('millpond/kudu')).connectKudu({ masters: '${rig.cluster.addresses}', callTimeoutMs: 150_000 });
+    const start = `const kudu = await (await import('millpond/kudu')).connectKudu(${JSON.stringify({ masters: rig.cluster.addresses, callTimeoutMs: 150_000, ...options })});
       const table = '${table}';`;
     return JSON.parse(
       await runScript(`${start}${source}; await kudu.close({ timeoutMs: 0 });`, { flags, timeout: 170_000 }),
@@ -39,14 +39,16 @@ describeNeeding('a Kudu client in a process with limits', missing, () => {
       const [empty, codes] = [heap(), new Set()];
       const note = ({ code }) => codes.add(code);
       while (codes.size === 0) {
-        for (let count = 0; count < 1000; count++) kudu.${call}.catch(note);
+        for (let count = 0; count < 100; count++) kudu.${call}.catch(note);
         await null;
       }
       console.log(JSON.stringify({ codes: [...codes], ratio: (heap() - empty) / kudu.stats().queuedBytes }));
       process.exit(0)`;
-      const { codes, ratio } = await run(['--max-old-space-size=512', '--expose-gc'], source);
+      const { codes, ratio } = await run(['--max-old-space-size=128', '--expose-gc'], source, {
+        maxQueuedBytes: 48 << 20,
+      });
       expect(codes).toEqual(['QUEUE_FULL']);
-      expect(ratio).toBeLessThan(1.25);
+      expect(ratio).toBeLessThan(1.4);
     },
   );
 

@@ -86,7 +86,7 @@ describeNeeding('reading from Kudu', missing, () => {
     for (const pair of proxy.pairs) {
       const { up } = pair;
       pair.up = (chunk) =>
-        up(Buffer.from(chunk.toString('latin1').replace('MARKED\0\0', '\xff'.repeat(7) + '\x7f'), 'latin1'));
+        up(Buffer.from(chunk.toString('latin1').replaceAll('MARKED\0\0', '\xff'.repeat(7) + '\x7f'), 'latin1'));
     }
     const marked = new PreciseDate(Buffer.from('MARKED\0\0').readBigInt64LE() * 1000n);
     await kudu.insert(table, [

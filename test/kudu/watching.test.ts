@@ -2,7 +2,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { hashed, methodsIn, SIMPLE, useCluster } from './rig.js';
+import { collect, hashed, methodsIn, SIMPLE, useCluster } from './rig.js';
 import { missing } from './servers.js';
 
 const BOUNDED = { ...SIMPLE, range: { columns: ['id'], bounds: [{ lower: 0, upper: 10 }] } };
@@ -95,7 +95,7 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
     for (const [id, read] of [
       [10, () => kudu.search(table, OPEN_ENDED)],
       [20, () => kudu.search(table, {}, { after: 0, limit: 9 })],
-      [30, () => kudu.scan(table, { where: OPEN_ENDED, snapshot: true }).toArray()],
+      [30, () => collect(kudu.scan(table, { where: OPEN_ENDED, snapshot: true }))],
       [40, () => kudu.getMany(table, [40])],
     ]) {
       await rig.kudu.alterTable(table, { addRanges: [{ lower: id, upper: id + 10 }] });

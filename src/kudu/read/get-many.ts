@@ -21,6 +21,11 @@ const LONGEST_RUN = 2000;
 const SHORTEST_RUN = 4;
 const READS_AT_ONCE = 256;
 
+/** About what `getMany` takes in memory beside its keys: some for each, and more for each read that it has under way. */
+export function getManyBytes(keyCount: number): number {
+  return keyCount * 400 + Math.min(keyCount, READS_AT_ONCE) * 2500;
+}
+
 /** One of the distinct keys that were asked for. */
 interface Wanted {
   readonly key: unknown;

@@ -61,6 +61,10 @@ export class Plan implements Query {
     this.ordered = after !== undefined || !(this.atMostOne || fields.length === 0);
   }
 
+  get tabletCount(): number {
+    return this.groups.reduce((count, group) => count + group.length, 0);
+  }
+
   /** Checks a block that has arrived, and drops the rows that the server should not have sent. */
   admit(block: RowBlock): void {
     this.decoder.check(block);

@@ -1,3 +1,4 @@
+import { Call } from '../../driver/call.js';
 import type { Operation } from '../../driver/operation.js';
 import type { Row } from '../../rows/types.js';
 import type { Table, Tablet } from '../routing/table.js';
@@ -13,6 +14,8 @@ import { ONE_ROW_PACE, type Pace, Scanners } from './scanners.js';
 
 /** However little a row takes in a reply, its object takes this much. */
 const LEAST_ROW_BYTES = 16;
+/** About what a read keeps for each of its tablets. It counts against `maxQueuedBytes`. */
+const TABLET_BYTES = 250;
 
 /** One run of a plan. `fill` waits for rows, and `take` or `skip` uses those at hand. */
 export class Read {
@@ -42,6 +45,7 @@ export class Read {
     began: number,
   ): Promise<Read> {
     const plan = new Plan(table, request);
+    if (operation instanceof Call) operation.hold(operation.heldBytes + plan.tabletCount * TABLET_BYTES);
     const snapshot =
       request.snapshot === true
         ? await presentOf(tables, operation, plan.groups.flat(), plan.projection)

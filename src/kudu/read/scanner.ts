@@ -17,6 +17,9 @@ const KEEP_ALIVE_MS = 15_000;
 /** A reader that is away for longer may never come back. If it does, the scan is opened again. */
 const MOST_KEEP_ALIVES = 40;
 
+/** For the whole client. With this many its servers are busy, and more would only take memory while they wait. */
+const MOST_FETCHES_AHEAD = 1024;
+
 /** The request for one batch. */
 interface Fetch {
   readonly operation: Operation;
@@ -67,12 +70,16 @@ export class Scanner extends ReadCommand<void> {
     return ahead.ended.then(() => (this.#stalled ? this.#run(operation, bytes) : undefined));
   }
 
-  /** Asks for a batch before it is wanted, unless one is on its way. */
-  fetchAhead(bytes: number, priority: Operation['priority'], onArrival: () => void): void {
-    if (this.exhausted || this.#fetch !== undefined || this.#ahead !== undefined || this.#stalled) return;
-    const { background, settings } = this.tables.servers;
+  /** Asks for a batch before it is wanted, unless one is on its way. False if the client has no room for more. */
+  fetchAhead(bytes: number, priority: Operation['priority'], onArrival: () => void): boolean {
+    if (this.exhausted || this.#fetch !== undefined || this.#ahead !== undefined || this.#stalled) return true;
+    const { servers } = this.tables;
+    const { background, settings } = servers;
+    if (servers.fetchesAhead === MOST_FETCHES_AHEAD) return false;
+    servers.fetchesAhead++;
     let task: Task | undefined;
     const end = (failed: boolean): void => {
+      servers.fetchesAhead--;
       this.#ahead = undefined;
       this.#stalled = failed;
       if (!failed) onArrival();
@@ -84,6 +91,7 @@ export class Scanner extends ReadCommand<void> {
         () => end(true),
       );
     this.#ahead = { task, ended };
+    return true;
   }
 
   /** Frees what the server holds. It never rejects: the server would time the scanner out anyway. */

@@ -90,8 +90,8 @@ export class Scanners {
       if (group === undefined) return;
       const enough = Math.min(this.#shareOf(group), this.#pace.firstBatchBytes + this.#takenBytes);
       for (const scanner of group) {
-        if (scanner.heldBytes <= enough)
-          scanner.fetchAhead(this.#batchBytes(scanner, group), this.#priority, this.#fetchAhead);
+        const bytes = this.#batchBytes(scanner, group);
+        if (scanner.heldBytes <= enough && !scanner.fetchAhead(bytes, this.#priority, this.#fetchAhead)) return;
         room -= scanner.heldBytes;
       }
     }

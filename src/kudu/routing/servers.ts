@@ -24,6 +24,8 @@ export class Servers {
   readonly settings: KuduSettings;
   readonly nodes: Nodes;
   readonly masters: Quorum;
+  /** Requests of scans for rows that no reader has asked for yet. */
+  fetchesAhead = 0;
   readonly #dialer: Dialer;
   #isSupported = false;
 
