@@ -66,6 +66,13 @@ export class KuduClient extends Driver<Connection> {
     this.#tables.stop();
   }
 
+  protected override reconfigured(keys: readonly string[]): void {
+    if (!keys.includes('masters') || this.#calls.closed) return;
+    this.#servers.useNewMasters();
+    // They may be those of another cluster.
+    this.#tables.forgetAll();
+  }
+
   get<R>(table: string, key: unknown, options?: LookUpOptions): Promise<R | undefined> {
     const tally = { bytes: GET_BYTES };
     let copy: unknown;

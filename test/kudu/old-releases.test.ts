@@ -42,8 +42,8 @@ describeNeeding(
         count: 50,
         page: [92, 96, 0, 4, 8],
         getMany: 25,
-        newColumn: expect.stringMatching(/^INVALID_OPTION .* runs Kudu 1\.17\.0, .*KUDU-3577/),
-        noRanges: expect.stringMatching(/^INVALID_OPTION .* need Kudu 1\.18\.0, .* runs Kudu 1\.17\.0/),
+        newColumn: expect.stringMatching(/^INVALID_OPTION .* Kudu 1\.17\.1 is needed .* runs Kudu 1\.17\.0/),
+        noRanges: expect.stringMatching(/^INVALID_OPTION .* Kudu 1\.18\.0 is needed .* runs Kudu 1\.17\.0/),
       });
     });
   },

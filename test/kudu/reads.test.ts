@@ -93,10 +93,8 @@ describeNeeding('reading from Kudu', missing, () => {
       { ...keys[0], text: 'MARKED\0\0', n: 1 },
       { ...keys[1], time: marked, n: 2 },
     ]);
-    for (const [key, column] of [
-      [keys[0], 'text'],
-      [keys[1], 'time'],
-    ]) {
+    for (const [at, column] of ['text', 'time'].entries()) {
+      const key = keys[at];
       const words = `"${table}": column "${column}" (${columns[column]}) cannot be read in the row with the key { "host": "${key.host}", "bytes": 0xff }`;
       for (const read of [() => kudu.get(table, key), () => kudu.search(table, {}, { columns: [column] })])
         expect(await failureOf(read())).toMatchObject({

@@ -14,10 +14,6 @@ import { invalidDefinition } from './columns.js';
 
 const POLL_MS = 10;
 const LONGEST_POLL_MS = 250;
-/** An older master would make one range with no bounds. */
-const CREATES_NO_RANGES = '1.18.0';
-/** The first release that repacks the bounds of ranges with a hash of their own when columns change (KUDU-3577). */
-const REPACKS_BOUNDS = '1.17.1';
 
 /** Polls until the master says that a change can be used. A time-out will say `what` it waited for. */
 async function until(call: Call<void>, what: string, isDone: () => Promise<boolean>): Promise<void> {
@@ -27,12 +23,24 @@ async function until(call: Call<void>, what: string, isDone: () => Promise<boole
   }
 }
 
+async function requireRelease(
+  { servers }: Tables,
+  call: Call<void>,
+  subject: string,
+  what: string,
+  release: string,
+): Promise<void> {
+  const old = (await servers.releases(call)).before(release);
+  if (old !== undefined) throw invalidDefinition(subject, `Kudu ${release} is needed for ${what}, and ${old}`);
+}
+
 export async function create(tables: Tables, call: Call<void>, table: NewTable, ifNotExists: boolean): Promise<void> {
   const { servers } = tables;
   const subject = `table ${quote(table.name)}`;
   await servers.checkReleases(call);
-  const old = table.bounds?.length === 0 && (await servers.releases(call)).before(CREATES_NO_RANGES);
-  if (old) throw invalidDefinition(subject, `range: empty bounds need Kudu ${CREATES_NO_RANGES}, and ${old}`);
+  // An older master would ignore these in silence.
+  if (table.bounds?.length === 0) await requireRelease(tables, call, subject, 'empty bounds', '1.18.0');
+  if (table.comment !== undefined) await requireRelease(tables, call, subject, 'a comment', '1.15.0');
   try {
     await servers.askMaster(call, createTable(table));
     call.inDoubt = true;
@@ -48,12 +56,17 @@ export async function create(tables: Tables, call: Call<void>, table: NewTable, 
 }
 
 /** Refuses a change after which the master could no longer read its own record of the table. */
-async function checkHarmless({ servers }: Tables, call: Call<void>, table: Table, changes: Alteration): Promise<void> {
+async function checkHarmless(tables: Tables, call: Call<void>, table: Table, changes: Alteration): Promise<void> {
   if (!repacksBounds(table, changes)) return;
   const { subject } = table.layout;
   if (table.schema.customRanges.length > 0) {
-    const old = (await servers.releases(call)).before(REPACKS_BOUNDS);
-    if (old) throw invalidDefinition(subject, `${old}, where this change of columns would ruin the table (KUDU-3577)`);
+    await requireRelease(
+      tables,
+      call,
+      subject,
+      'this change of columns, which would ruin the table (KUDU-3577)',
+      '1.17.1',
+    );
   } else if (changes.addRanges.some(({ hash }) => hash !== undefined)) {
     const why = 'Kudu cannot add the first range with a hash of its own along with this change of columns';
     throw invalidDefinition(subject, `${why}; make two calls`);

@@ -22,7 +22,7 @@ export class Nodes {
     if (this.#pooled.has(node)) return node;
     this.#pooled.add(node);
     this.named([node]);
-    this.apply();
+    this.#apply();
     return node;
   }
 
@@ -34,17 +34,21 @@ export class Nodes {
 
   /** Closes the pools of tablet servers that have left the cluster, or that hold none of our tables. */
   prune(): void {
-    const { size } = this.#pooled;
     const longAgo = now() - FORGET_AFTER_MS;
-    for (const [node, time] of this.#namedAt) {
-      if (time > longAgo) continue;
+    const unnamed = [...this.#namedAt].filter(([, time]) => time <= longAgo).map(([node]) => node);
+    if (unnamed.length > 0) this.remove(unnamed);
+  }
+
+  /** Closes the pools of these servers, unless the settings name them as masters. */
+  remove(nodes: readonly string[]): void {
+    for (const node of nodes) {
       this.#namedAt.delete(node);
       this.#pooled.delete(node);
     }
-    if (this.#pooled.size < size) this.apply();
+    this.#apply();
   }
 
-  apply(): void {
+  #apply(): void {
     const { masters } = this.#settings;
     const others = [...this.#pooled].filter((node) => !masters.some(({ address }) => address === node));
     this.#cluster.setNodes([...masters, ...others]);

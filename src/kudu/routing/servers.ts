@@ -41,7 +41,9 @@ export class Servers {
       persistent: true,
       // Only one server can serve a call, so giving up on its queue would only mean joining it again at the back.
       acquireTimeoutMs: Infinity,
-      maxInFlight: settings.maxInFlight,
+      get maxInFlight() {
+        return settings.maxInFlight;
+      },
     });
     this.background = this.executor.background;
     this.nodes = new Nodes(settings, this.executor.cluster);
@@ -50,6 +52,15 @@ export class Servers {
   /** The time that a small piece of background work gets. */
   get silenceMs(): number {
     return this.#dialer.silenceMs;
+  }
+
+  /** Takes on the masters that the settings now name. */
+  useNewMasters(): void {
+    const { masters } = this;
+    this.#isSupported = false;
+    this.nodes.remove(masters.nodes);
+    masters.nodes = this.settings.masters.map(({ address }) => address);
+    masters.node = masters.nodes[0];
   }
 
   /** One attempt. */

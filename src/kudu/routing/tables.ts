@@ -114,9 +114,13 @@ export class Tables {
     this.schemas.forget(name);
   }
 
+  forgetAll(): void {
+    for (const name of [...this.#watches.keys(), ...this.#looks.keys()]) this.forget(name);
+  }
+
   stop(): void {
     this.#stopped = true;
-    for (const name of this.#watches.keys()) this.forget(name);
+    this.forgetAll();
   }
 
   async #fetch(name: string, operation: Operation): Promise<Table> {
