@@ -118,6 +118,17 @@ public class Peer {
           if (session.countPendingErrors() > 0) throw new IllegalStateException("a row failed");
           return rows;
         };
+      case "tokens":
+        ExecutorService readers = Executors.newFixedThreadPool(48);
+        return () -> {
+          List<Callable<Long>> scans = new ArrayList<>();
+          for (KuduScanToken token : client.newScanTokenBuilder(first).batchSizeBytes(4 << 20).build()) {
+            scans.add(() -> read(token.intoScanner(client), first.getSchema().getColumnCount()));
+          }
+          long count = 0;
+          for (var done : readers.invokeAll(scans)) count += done.get();
+          return count;
+        };
       default:
         return () -> read(client.newScannerBuilder(first).build(), first.getSchema().getColumnCount());
     }

@@ -27,6 +27,7 @@ async function prepare(work) {
     async search() {
       if ((await kudu.search(table(), { id: random(work.keys) })).length !== 1) throw new Error('a row is missing');
     },
+    searchAll: async () => expect((await kudu.search(table(), {})).length),
     bulk: () => upsertAll(kudu, table(), work),
     async pages() {
       let count = 0;
@@ -40,7 +41,7 @@ async function prepare(work) {
     },
   };
   await load({ ...work, ms: work.warmUpMs / 2 }, steps[work.op]);
-  return { step: steps[work.op], rows: ['bulk', 'pages', 'rows'].includes(work.op) ? work.rows : 1 };
+  return { step: steps[work.op], rows: ['bulk', 'searchAll', 'pages', 'rows'].includes(work.op) ? work.rows : 1 };
 }
 
 let prepared;

@@ -5,19 +5,25 @@
 // long. It has a thread and a session for each caller, reuses its row object, and reads every value. It keeps its
 // defaults, so it reads without a snapshot and cannot resume a scan; millpond keeps its own, and does both. Look-ups are
 // over a million rows. The server holds rows in memory, as it does recent ones, unless a title says "from disk".
-import { mkdirSync } from 'node:fs';
+//
+// Over a slow link, the Java client reads a table's tablets side by side from scan tokens, with a thread for each (up to
+// the 48 requests that we allow ourselves) and batches of 4 MB. Its rows then come in no order, and it holds as many
+// batches as it has threads; millpond gives them tablet after tablet, and keeps a few megabytes ahead.
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectKudu } from 'millpond/kudu';
 import { compileJava, missingJava } from '../../test/kudu/java.js';
 import { cli, startCluster } from '../../test/kudu/servers.js';
-import { until } from '../../test/support/loopback.js';
+import { atDistance } from '../../test/support/distance.js';
+import { freePort, until } from '../../test/support/loopback.js';
 import { runScript } from '../../test/support/script.js';
-import { compare, node, printHeader, selected } from '../harness.js';
+import { compare, median, node, printHeader, selected } from '../harness.js';
 import { upsertAll } from './work.js';
 
 const MILLION = 1_000_000;
 const USUAL = {
   tables: 1,
+  buckets: 4,
   columns: 1,
   set: 1,
   text: 'some text',
@@ -30,6 +36,7 @@ const USUAL = {
 };
 const LOADED = { table: 'million', rows: MILLION, keys: MILLION, filled: true };
 
+const ROUND_TRIPS = 'Round trips for a search of 60 tablets';
 const OPENING = 'against ten clients that open the table each time';
 
 const GOALS = {
@@ -78,6 +85,20 @@ const FROM_DISK = {
   'Scan from disk, by pages': { op: 'pages', ...LOADED },
 };
 
+const SIXTY = { ...LOADED, table: 'sixty', buckets: 60 };
+const FEW = { table: 'few', rows: 600, keys: 600, filled: true, buckets: 60 };
+
+/** Reads of a server that is `ms` away. */
+function overLink(ms) {
+  const goal = ms === 20 ? 2 : 1;
+  return {
+    [`At ${ms} ms, scan of a million rows in 60 tablets`]: { goal, op: 'pages', peerOp: 'tokens', ...SIXTY },
+    [`At ${ms} ms, scan of a million rows in 4 tablets`]: { op: 'pages', peerOp: 'tokens', ...LOADED },
+    [`At ${ms} ms, search of 600 rows in 60 tablets`]: { op: 'searchAll', peerOp: 'tokens', ...FEW },
+    [`At ${ms} ms, look-up, 100 callers`]: { op: 'get', callers: 100, ...LOADED },
+  };
+}
+
 /** Makes the server write its rows out, as it does by itself two minutes after they came. */
 async function flush({ address }) {
   await cli('tserver', 'set_flag', address, 'flush_threshold_mb', '8');
@@ -87,7 +108,7 @@ async function flush({ address }) {
 async function createTables(kudu, work, existing) {
   const types = Array.from({ length: work.columns }, (_, index) => [`c${index}`, index % 2 ? 'double' : 'string']);
   const columns = { id: 'int64', ...Object.fromEntries(types) };
-  const hash = work.tables === 1 ? [{ columns: ['id'], buckets: 4 }] : [];
+  const hash = work.tables === 1 ? [{ columns: ['id'], buckets: work.buckets }] : [];
   const names = Array.from({ length: work.tables }, (_, index) => `${work.table}${index}`);
   const wanted = names.filter((name) => !existing.includes(name));
   const maker = async () => {
@@ -112,36 +133,69 @@ async function streamTenMillion(kudu, masters) {
   console.log(`\n${printed} (goal: under 200 MB)`);
 }
 
-export default async function suite() {
-  if (missingJava) return console.log(`Skipped: ${missingJava}`);
-  const cluster = await startCluster({ serverFlags: ['--flush_threshold_secs=3000'] });
+/** Runs `work` on a new cluster, which clients reach directly or through `far`. */
+async function onCluster(far, work) {
+  const port = far && (await freePort());
+  const advertised = far ? [`--rpc_advertised_addresses=127.0.0.1:${port}`] : [];
+  const cluster = await startCluster({ serverFlags: ['--flush_threshold_secs=3000', ...advertised] });
   try {
-    const kudu = await connectKudu({ masters: cluster.addresses, callTimeoutMs: 120_000 });
-    mkdirSync(join(cluster.root, 'classes'));
-    const java = await compileJava(new URL('Peer.java', import.meta.url), 'Peer', join(cluster.root, 'classes'));
-    const contenders = {
-      millpond: node(new URL('contender.js', import.meta.url), cluster.addresses),
-      'Java client': [...java, cluster.addresses],
-    };
-    const run = async (cases, { warmUpMs, ...options }, prepare) => {
-      for (const [title, { goal = 1, ...own }] of Object.entries(cases)) {
-        if (!selected(title)) continue;
-        const work = { ...USUAL, table: 'scratch', warmUpMs, ...own };
-        await createTables(kudu, work, await kudu.listTables());
-        await prepare?.();
-        await compare({ title, goal, contenders, work, warmUpRounds: 1, ...options });
-        const scratch = (await kudu.listTables()).filter((name) => name.startsWith('scratch'));
-        await Promise.all(scratch.map((name) => kudu.dropTable(name)));
-      }
-    };
-    const brief = { warmUpMs: 2000, roundMs: 150 };
-    printHeader();
-    await run(GOALS, { warmUpMs: 4000 });
-    await run({ ...elsewhere(1), ...elsewhere(10) }, brief);
-    await run(FROM_DISK, brief, () => flush(cluster.tabletServers[0]));
-    if (selected('Streaming ten million rows')) await streamTenMillion(kudu, cluster.addresses);
+    const [server] = cluster.tabletServers;
+    const addressMap = far ? { [await far.proxy(server.port, port)]: server.address } : {};
+    const masters = far ? await far.proxy(cluster.masters[0].port) : cluster.addresses;
+    const kudu = await connectKudu({ masters: cluster.addresses, addressMap, callTimeoutMs: 120_000 });
+    await work({ cluster, masters, kudu });
     await kudu.close();
   } finally {
+    await far?.close();
     await cluster.stop();
   }
+}
+
+async function compareAll({ cluster, masters, kudu }, cases, { warmUpMs, ...options }, prepare) {
+  const chosen = Object.entries(cases).filter(([title]) => selected(title));
+  if (chosen.length === 0) return;
+  const classes = mkdtempSync(join(cluster.root, 'classes'));
+  const contenders = {
+    millpond: node(new URL('contender.js', import.meta.url), masters),
+    'Java client': [...(await compileJava(new URL('Peer.java', import.meta.url), 'Peer', classes)), masters],
+  };
+  for (const [title, { goal = 1, ...own }] of chosen) {
+    const work = { ...USUAL, table: 'scratch', warmUpMs, ...own };
+    await createTables(kudu, work, await kudu.listTables());
+    await prepare?.();
+    await compare({ title, goal, contenders, work, warmUpRounds: 1, ...options });
+    const scratch = (await kudu.listTables()).filter((name) => name.startsWith('scratch'));
+    await Promise.all(scratch.map((name) => kudu.dropTable(name)));
+  }
+}
+
+/** Prints the median of several tries, since the client's own checks in the background can add to one. */
+async function countRoundTrips(far, { masters, kudu }) {
+  await createTables(kudu, { ...USUAL, ...FEW }, []);
+  const client = await connectKudu({ masters });
+  const counts = [];
+  for (let tries = 0; tries < 9; tries++) counts.push(await far.roundTrips(() => client.search('few0', {})));
+  await client.close();
+  const count = median(counts);
+  console.log(`\n${ROUND_TRIPS}: ${count} (goal: 3${count > 3 ? ', missed' : ''})`);
+}
+
+export default async function suite() {
+  if (missingJava) return console.log(`Skipped: ${missingJava}`);
+  const brief = { warmUpMs: 2000, roundMs: 150 };
+  printHeader();
+  for (const ms of [1, 20]) {
+    const cases = overLink(ms);
+    if (Object.keys(cases).some(selected))
+      await onCluster(atDistance(ms), (on) => compareAll(on, cases, { warmUpMs: 3000 }));
+  }
+  await onCluster(undefined, async (on) => {
+    await compareAll(on, GOALS, { warmUpMs: 4000 });
+    await compareAll(on, { ...elsewhere(1), ...elsewhere(10) }, brief);
+    await compareAll(on, FROM_DISK, brief, () => flush(on.cluster.tabletServers[0]));
+    if (selected('Streaming ten million rows')) await streamTenMillion(on.kudu, on.masters);
+  });
+  if (!selected(ROUND_TRIPS)) return;
+  const far = atDistance(100);
+  await onCluster(far, (on) => countRoundTrips(far, on));
 }
