@@ -1,9 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { createServer as createSecureServer } from 'node:https';
 import { join } from 'node:path';
-import thrift from 'thrift';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { failureOf, scratchFolder, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
@@ -11,34 +7,7 @@ import { describeNeeding } from '../support/needs.js';
 import { Lab, missing, startServer, types } from '../thrift/servers.js';
 import { certificate } from '../thrift/toolchain.js';
 import { connect, printed } from './rig.js';
-
-/** Answers a request's body with Apache's own processor. */
-function answer(body, handler) {
-  return new Promise((resolve) => {
-    const output = new thrift.TBinaryProtocol(new thrift.TBufferedTransport(undefined, resolve));
-    thrift.TBufferedTransport.receiver((input) =>
-      new Lab.Processor(handler).process(new thrift.TBinaryProtocol(input), output),
-    )(body);
-  });
-}
-
-/** A web server that keeps its `requests`. Its `intercept` sees each first, and returns true if it has dealt with it. */
-async function serve({ intercept = async () => false, tls, path } = {}) {
-  const site = { requests: [], sockets: new Set(), intercept };
-  const handler = { add: (a, b) => a + b, echo: (text) => text, whoami: () => site.address };
-  const onRequest = async (request, response) => {
-    const body = Buffer.concat(await request.toArray());
-    site.requests.push(request);
-    site.sockets.add(request.socket);
-    if (await site.intercept(request, response)) return;
-    response.end(body.includes('note') ? '' : await answer(body, handler));
-  };
-  const server = tls ? createSecureServer(tls, onRequest) : createServer(onRequest);
-  await once(server.listen(path ?? { port: 0, host: '127.0.0.1' }), 'listening');
-  site.stop = () => server.close().closeAllConnections();
-  onTestFinished(site.stop);
-  return Object.assign(site, { server, address: path ?? `127.0.0.1:${server.address().port}` });
-}
+import { serve } from './site.js';
 
 const open = (sites, options) =>
   connect({ nodes: [sites].flat().map(({ address }) => address), transport: 'http', ...options });
@@ -86,7 +55,7 @@ describe('a request', () => {
 
   it('goes over HTTPS, to a server that is trusted', async () => {
     const { certFile, keyFile } = await certificate();
-    const site = await serve({ tls: { cert: readFileSync(certFile), key: readFileSync(keyFile) } });
+    const site = await serve({ tls: { certFile, keyFile } });
     site.intercept = (_, response) => void response.setHeader('Connection', 'close');
     const client = await clientOf(site, { tls: { caFile: certFile } });
     expect([await client.add(1, 2), await client.echo('x'.repeat(1e6))]).toEqual([3, 'x'.repeat(1e6)]);
@@ -244,6 +213,16 @@ describe('an answer that is no reply', () => {
     expect(error).toMatchObject({ code, mayHaveRun, serverCode, message: expect.stringContaining(text) });
     expect(site.requests).toHaveLength(1);
     expect(printed([error, service])).not.toContain('SECRET');
+  });
+
+  it('fails start-up, given ping', async () => {
+    await expect(open(await serve({ intercept: withStatus(401) }), { ping: 'whoami' })).rejects.toMatchObject({
+      code: 'AUTH_FAILED',
+      message: expect.stringContaining('set the auth option'),
+    });
+    const page = await serve({ intercept: withStatus(200, HTML, '<html>') });
+    await expect(open(page, { ping: 'whoami' })).rejects.toThrow('text/html');
+    await expect(open(await serve({ intercept: withStatus(404) }), { ping: 'whoami' })).rejects.toThrow('HTTP 404');
   });
 
   it('to a wrong password is the last that the server is asked for', async () => {

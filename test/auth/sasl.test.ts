@@ -1,7 +1,10 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { connect as connectSocket, createServer } from 'node:net';
+import { join } from 'node:path';
+import { openServices } from 'millpond/services';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { failureOf, times } from '../support/common.js';
+import { failureOf, scratchFolder, times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
 import { Lab, startServer } from '../thrift/servers.js';
@@ -63,6 +66,22 @@ describeNeeding("Thrift over SASL, against Apache's Java transport", missing ?? 
       const connecting = connect({ nodes: lab.nodes.plain, auth, pool: { min: 10 } });
       await expect(connecting).rejects.toMatchObject(refusal('Error validating the login'));
       expect(await loginsOf('carol')).toBe(1);
+    });
+
+    it('takes its password from a file, and a new one on reload', async () => {
+      const folder = scratchFolder();
+      const config = join(folder, 'millpond.yaml');
+      const auth = '{ type: PLAIN, username: dan, password: "${file:password}" }';
+      const service = `{ type: thrift, lazy: true, nodes: "${lab.nodes.plain}", auth: ${auth} }`;
+      writeFileSync(config, `monitor: none\nservices: { lab: ${service} }`);
+      writeFileSync(join(folder, 'password'), 'stale\n');
+      const services = await openServices(config);
+      onTestFinished(() => services.close());
+      const client = services.thrift('lab').client(Lab);
+      await expect(client.whoami()).rejects.toMatchObject({ code: 'AUTH_FAILED' });
+      writeFileSync(join(folder, 'password'), 'dan-secret\n');
+      await services.reload();
+      expect(await client.whoami()).toBe('dan auth');
     });
   });
 

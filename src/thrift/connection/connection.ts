@@ -7,7 +7,7 @@ import { type ConnectContext, RpcConnection } from '../../driver/connection.js';
 import { recycle } from '../../net/byte-writer.js';
 import type { Splitter } from '../../net/frames.js';
 import type { Reader } from '../wire/reader.js';
-import { isSaslRefusal } from './sasl.js';
+import { isSaslRefusal } from './sasl/handshake.js';
 import type { Transport } from './transports.js';
 import type { EncodedCall, Shared, ThriftConnection } from './types.js';
 

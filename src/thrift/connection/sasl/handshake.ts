@@ -1,20 +1,15 @@
-// Thrift's SASL transport. A handshake message is a status byte, a four-byte length and a payload. Frames follow.
+// Each message of Thrift's SASL handshake is a status byte, a four-byte length and a payload.
 import type { Socket } from 'node:net';
-import { byDeadline } from '../../auth/deadline.js';
-import { authFailed, type Mechanism, type SecurityLayer } from '../../auth/mechanism.js';
-import { MillpondError, messageOf } from '../../base/errors.js';
-import { quote } from '../../base/text.js';
-import { converse } from '../../driver/handshake.js';
-import type { Framing } from '../../net/frames.js';
-import { FRAME_HEADER_BYTES } from '../messages/codec.js';
-import type { Reader } from '../wire/reader.js';
-import { framed, type Transport, Unframed } from './transports.js';
+import { byDeadline } from '../../../auth/deadline.js';
+import { authFailed, type Mechanism } from '../../../auth/mechanism.js';
+import { MillpondError, messageOf } from '../../../base/errors.js';
+import { quote } from '../../../base/text.js';
+import { converse } from '../../../driver/handshake.js';
+import type { Framing } from '../../../net/frames.js';
 
 const [START, CONTINUE, REFUSED, ERROR, COMPLETE] = [1, 2, 3, 4, 5];
 const HEADER_BYTES = 5;
 const LARGEST_PAYLOAD = 1024 * 1024;
-/** More than any wrap token adds to its message. */
-const SEAL_BYTES = 1024;
 const NO_SASL = 'if the server does not use SASL, remove auth; check tls and transport too';
 
 const HANDSHAKE: Framing = {
@@ -64,27 +59,4 @@ export async function logIn(
 export function isSaslRefusal(chunk: Buffer): boolean {
   const isRefusal = chunk[0] === REFUSED || chunk[0] === ERROR;
   return isRefusal && chunk.length > HEADER_BYTES && chunk.readUInt32BE(1) === chunk.length - HEADER_BYTES;
-}
-
-/** Each frame holds one wrap token. A message may span several, so its end is found by walking it. */
-export function wrapped(layer: SecurityLayer, maxMessageBytes: number, reader: Reader): Transport {
-  return {
-    wrap(frame) {
-      const pieces: Buffer[] = [];
-      for (let start = FRAME_HEADER_BYTES; start < frame.length; start += layer.maxMessageBytes) {
-        const token = layer.wrap(frame.subarray(start, start + layer.maxMessageBytes));
-        const length = Buffer.allocUnsafe(FRAME_HEADER_BYTES);
-        length.writeUInt32BE(token.length);
-        pieces.push(length, token);
-      }
-      // One write: the first of several would leave in a packet of its own.
-      return Buffer.concat(pieces);
-    },
-    splitter(onMessage) {
-      const messages = new Unframed(reader, maxMessageBytes, onMessage);
-      const onToken = (bytes: Buffer, start: number, end: number): void =>
-        messages.push(layer.unwrap(bytes.subarray(start, end)));
-      return framed(maxMessageBytes + SEAL_BYTES).splitter(onToken);
-    },
-  };
 }
