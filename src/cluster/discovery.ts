@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { type DnsQuery, parseDnsQuery } from '../base/address.js';
 import { detached, later, now, type Timer } from '../base/time.js';
 import type { NodeOptions } from './options.js';
@@ -65,7 +64,7 @@ class Name {
       this.#askedAt = now();
       if (!signal.aborted) this.refreshAt(REFRESH_MS);
     }
-    if (!signal.aborted && !isDeepStrictEqual(last, this.answer)) this.#owner.changed();
+    if (!signal.aborted && [...last].join() !== [...this.answer].join()) this.#owner.changed();
   }
 }
 

@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openServices } from '../../src/services/index.js';
+import * as griddb from '../griddb/server.js';
 import * as kudu from '../kudu/servers.js';
 import { closing, labServer, saved, textAt } from '../monitor/support.js';
 import { failureOf, times } from '../support/common.js';
 import { freePort, until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
+import { startProxy } from '../support/proxy.js';
 import { Lab } from '../thrift/servers.js';
 import { problemsFrom } from './support.js';
 
@@ -289,3 +291,21 @@ describeNeeding('a reload of a Kudu service', kudu.missing, () => {
     expect(client.stats().nodes.map(({ max }) => max)).toEqual([2, 2]);
   }, 90_000);
 });
+
+it('a reload of a GridDB service refuses a wrong password, and takes the right one and another seed', async (context) => {
+  if (griddb.missing) context.skip(griddb.missing);
+  const server = await griddb.startGridDB();
+  onTestFinished(() => server.stop());
+  const proxy = await startProxy(Number(server.address.split(':')[1]));
+  onTestFinished(() => proxy.close());
+  const grid = { type: 'griddb', ...server.options };
+  const { services, reload } = await opened({ grid: { ...grid, password: 'wrong', lazy: true } });
+  const client = services.griddb('grid');
+  await expect(client.listContainers()).rejects.toMatchObject({ code: 'AUTH_FAILED' });
+  await reload({ grid });
+  const containers = await client.listContainers();
+  await expect(reload({ grid: { ...grid, password: 'wrong' } })).rejects.toMatchObject({ code: 'AUTH_FAILED' });
+  await reload({ grid: { ...grid, nodes: proxy.address } });
+  expect(await client.listContainers()).toEqual(containers);
+  expect(client.stats().nodes.map(({ node }) => node)).toContain(proxy.address);
+}, 120_000);
