@@ -1,9 +1,9 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { failureOf } from '../support/common.js';
 import { gate } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
 import { all, griddbTests } from './harness.js';
-import { ITEMS, item, items, KEYLESS, TOO_LONG } from './samples.js';
+import { byId, ITEMS, item, items, KEYLESS, TOO_LONG } from './samples.js';
 import { loseReply } from './stand-in.js';
 
 const { recorded, real } = griddbTests('transactions');
@@ -81,6 +81,75 @@ recorded('finds out what became of a commit that was lost, or whose reply was', 
     await grid.transaction('doubted', (tx) => tx.put(item(runs++)));
   }
   expect(await grid.search('doubted', {})).toEqual(items(2));
+});
+
+recorded("starts after the client's earlier writes, and waits for no later ones", async ({ grid, front }) => {
+  await grid.createContainer('after', ITEMS);
+  const held = front.intercept('put');
+  const early = grid.put('after', [item(0, 'early'), item(1, 'early')]);
+  const work = vi.fn(async (tx) => {
+    await tx.put(item(0, 'mine'));
+    // This one is never answered, as if it had met the transaction's lock.
+    const stuck = front.intercept('remove');
+    grid.remove('after', 0).catch(() => {});
+    await stuck;
+    return tx.get(1);
+  });
+  const transaction = grid.transaction('after', work);
+  const exchange = await held;
+  await grid.get('after', 0);
+  expect(work).not.toHaveBeenCalled();
+  exchange.forward();
+  expect([await transaction, await early]).toEqual([item(1, 'early'), undefined]);
+  expect(await grid.get('after', 0)).toEqual(item(0, 'mine'));
+  await grid.close({ timeoutMs: 0 });
+});
+
+real('is not overwritten by a large put that was not awaited', async ({ grid }) => {
+  await grid.createContainer('unawaited', ITEMS);
+  const rows = items(3001).map(({ id }) => item(id, 'x'.repeat(1000)));
+  for (let round = 0; round < 10; round++) {
+    await Promise.all([grid.put('unawaited', rows), grid.transaction('unawaited', (tx) => tx.put(item(3000, 'mine')))]);
+    expect(await grid.get('unawaited', 3000)).toEqual(item(3000, 'mine'));
+  }
+});
+
+recorded('is not overwritten by an earlier put that was given up', async ({ grid, front }) => {
+  await grid.createContainer('fenced', ITEMS);
+  const [held, control] = [front.intercept('put'), new AbortController()];
+  const given = failureOf(grid.put('fenced', item(0, 'stray'), { signal: control.signal }));
+  const exchange = await held;
+  control.abort();
+  await Promise.all([given, grid.transaction('fenced', (tx) => tx.put(item(0, 'mine')))]);
+  await new Promise((resolve) => Object.assign(exchange, { onOutcome: resolve }).forward());
+  expect(await grid.get('fenced', 0)).toEqual(item(0, 'mine'));
+});
+
+recorded('takes iterables, even of its own rows, and aborts if one throws', async ({ grid }) => {
+  await grid.createContainer('iterated', ITEMS);
+  async function* moved(tx) {
+    for await (const { id } of tx.query('select *')) yield item(id + 10);
+  }
+  await grid.transaction('iterated', (tx) => {
+    void tx.put(new Set(items(3)));
+    void tx.remove(new Set([1]));
+    void tx.put(moved(tx));
+  });
+  const kept = [0, 2, 10, 12].map((id) => item(id));
+  expect(byId(await grid.search('iterated', {}))).toEqual(kept);
+  function* broken() {
+    yield item(20);
+    throw new RangeError('mine');
+  }
+  const failure = await failureOf(grid.transaction('iterated', (tx) => tx.put(broken()).catch(() => {})));
+  expect(failure.cause).toMatchObject({ name: 'RangeError' });
+  expect(byId(await grid.search('iterated', {}))).toEqual(kept);
+});
+
+recorded('refuses an option that its call does not take', async ({ grid }) => {
+  await grid.createContainer('options', ITEMS);
+  const failure = await failureOf(grid.transaction('options', (tx) => tx.put(item(0), { limit: 1 })));
+  expect(failure).toMatchObject({ code: 'INVALID_OPTION' });
 });
 
 recorded('holds a whole connection', async ({ connect }) => {

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { expect } from 'vitest';
 import { failureOf } from '../support/common.js';
 import { until } from '../support/loopback.js';
@@ -70,6 +71,49 @@ recorded('lists the rows of an array that failed, and writes the others', async 
   ]);
   expect(await grid.search('left', {})).toEqual([item(0), item(3), item(4)]);
   expect(await grid.search('right', {})).toEqual([item(0)]);
+});
+
+recorded('writes what getters give, and what iterables do', async ({ grid }) => {
+  class Item {
+    #row;
+    constructor(id) {
+      this.#row = item(id);
+    }
+    get id() {
+      return this.#row.id;
+    }
+    get text() {
+      return this.#row.text;
+    }
+  }
+  await grid.createContainer('getters', ITEMS);
+  await grid.put('getters', new Item(0));
+  await grid.put('getters', Readable.from([new Item(1)]));
+  await grid.putMany({ getters: new Set([new Item(2)]) });
+  await grid.transaction('getters', (tx) => tx.put([new Item(3), new Item(4)]).then(() => tx.get(new Item(3))));
+  await grid.remove('getters', new Set([new Item(4)]));
+  expect(await grid.get('getters', new Item(1))).toEqual(item(1));
+  expect(await grid.search('getters', {})).toEqual(items(4));
+});
+
+real('has several puts under way, and stores each row once whichever overtakes which', async ({ grid, front }) => {
+  await grid.createContainer('overtaken', ITEMS);
+  const held = [];
+  front.onRequest = (exchange) => exchange.statement === 'put' && held.push(exchange);
+  const rows = items(1000).map(({ id }) => item(id, 'x'.repeat(1000)));
+  const written = grid.put('overtaken', rows);
+  await until(() => held.length === 4);
+  front.onRequest = undefined;
+  for (const exchange of held.toReversed()) exchange.forward();
+  await written;
+  expect(byId(await grid.search('overtaken', {}))).toEqual(rows);
+});
+
+real('keeps call order where there is no key', async ({ grid }) => {
+  await grid.createContainer('sequence', KEYLESS);
+  const rows = items(3000).map(({ id }) => item(id, 'x'.repeat(1000)));
+  await Promise.all([grid.put('sequence', rows), grid.put('sequence', item(-1))]);
+  expect(await grid.search('sequence', {})).toEqual([...rows, item(-1)]);
 });
 
 function appliesInOrder(name, count, keys) {

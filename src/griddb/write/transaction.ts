@@ -89,7 +89,7 @@ export class Transaction implements CancelListener {
     container.refuseIfPartitioned('a transaction');
     const { router, catalog, sessions } = context;
     // Should this process die, the server frees the locks once as long has passed as the call was allowed.
-    const timeoutSeconds = Math.ceil((call.lane?.timeoutMs ?? 0) / 1000) + 1;
+    const timeoutSeconds = Math.ceil(call.timeoutMs / 1000) + 1;
     const open = async (connection: Connection, loan: Loan<Connection>): Promise<Transaction> => {
       // Waiting transactions may take every connection, only to block on an orphan's locks.
       for (const orphan of sessions.orphans) connection.tell(orphan());
