@@ -28,6 +28,15 @@ describeNeeding("Thrift over HTTP, against Apache's C++ server", missing('cpp'),
     await servers[0].kill();
     expect(await sums).toEqual(times(1000, (n) => n + 1));
   });
+
+  it('carries more on one lease than that server takes on one socket', async () => {
+    const server = await startServer({ runtime: 'cpp', transport: 'http' });
+    onTestFinished(() => server.kill());
+    const blob = Buffer.alloc(10e6);
+    await (await open(server)).use(Lab, async (client) => {
+      for (let n = 0; n < 12; n++) expect(await client.putBlob(blob)).toBe(blob.length);
+    });
+  });
 });
 
 describe('a request', () => {
@@ -74,6 +83,8 @@ describe('a request', () => {
     expect(await client.note('a')).toBeUndefined();
     site.intercept = withStatus(401);
     await expect(client.note('a')).rejects.toMatchObject({ code: 'AUTH_FAILED' });
+    site.intercept = withStatus(200, {}, '<html>Please log in</html>');
+    await expect(client.note('a')).rejects.toMatchObject({ code: 'PROTOCOL_ERROR' });
   });
 
   it('gets every cookie back, until the server withdraws it', async () => {

@@ -10,15 +10,17 @@ import type { Reader } from '../wire/reader.js';
 import { isSaslRefusal } from './sasl/handshake.js';
 import type { Transport } from './transports.js';
 import type { EncodedCall, Shared, ThriftConnection } from './types.js';
+import { isTooWorn } from './wear.js';
 
-/** C++ servers of version 0.17 count all that a connection has carried against their 100 MB limit for one message. */
-const MOST_SENT_BYTES = 100e6;
-/** Leaves room for a lease, whose calls cannot move. */
+/** Well before it is too worn, to leave room for a lease, whose calls cannot move. */
 const RETIRE_AFTER_BYTES = 64e6;
-/** A connection that has sent no more than this is as good as a new one. */
-const FRESH_BYTES = 4e6;
 /** Apache's servers close the socket at a larger frame, unless told otherwise. */
 const USUAL_FRAME_LIMIT = 16_384_000;
+
+export function answeredOneway(node: string, method: string): MillpondError {
+  const message = `${node} answered the oneway call ${method}, so it failed there or is not oneway there`;
+  return new MillpondError('SERVER_ERROR', message, { mayHaveRun: true });
+}
 
 /** One socket to a Thrift server. A reply reaches only the call whose id and method it names. */
 export class Connection extends RpcConnection<Reader> implements ThriftConnection {
@@ -41,7 +43,7 @@ export class Connection extends RpcConnection<Reader> implements ThriftConnectio
   }
 
   checkWear(bytes: number): void {
-    if (this.#sentBytes <= FRESH_BYTES || this.#sentBytes + bytes <= MOST_SENT_BYTES) return;
+    if (!isTooWorn(this.#sentBytes, bytes)) return;
     this.context.retire();
     throw new MillpondError('CONNECTION_LOST', `the connection to ${this.node} has carried too much for this call`);
   }
@@ -105,7 +107,6 @@ export class Connection extends RpcConnection<Reader> implements ThriftConnectio
   #onStrayReply({ id, name }: Reader): void {
     const method = name.slice(name.lastIndexOf(':') + 1);
     if (!this.#onewayNames?.has(method)) throw new Error(`no call waits for ${quote(name)} with the id ${id}`);
-    const message = `${this.node} answered the oneway call ${method}, so it failed there or is not oneway there`;
-    this.#shared.failed(method, new MillpondError('SERVER_ERROR', message, { mayHaveRun: true }), this.node);
+    this.#shared.failed(method, answeredOneway(this.node, method), this.node);
   }
 }

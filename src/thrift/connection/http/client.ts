@@ -3,6 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import { MillpondError, messageOf } from '../../../base/errors.js';
 import { now } from '../../../base/time.js';
+import { isTooWorn } from '../wear.js';
 
 /** A socket is given up this long before the server says that it will close it, lest a request cross the close. */
 const KEEP_ALIVE_MARGIN_MS = 1000;
@@ -41,8 +42,10 @@ export class HttpClient {
     socket.on('data', ifIdle).on('end', ifIdle).on('error', ifIdle).on('close', ifIdle);
   }
 
-  get usable(): boolean {
-    return !this.#busy && this.#socket.writable && (this.#usableUntil === Infinity || now() < this.#usableUntil);
+  /** Whether this socket can still be trusted with a request of this size. */
+  canTake(bytes: number): boolean {
+    if (this.#busy || !this.#socket.writable || isTooWorn(this.#socket.bytesWritten, bytes)) return false;
+    return this.#usableUntil === Infinity || now() < this.#usableUntil;
   }
 
   /** `headers` has names and values in turn. Rejects with `CONNECTION_LOST` or `PROTOCOL_ERROR`. */

@@ -10,8 +10,6 @@ import { HttpConnection } from './connection.js';
 import { Cookies } from './cookies.js';
 import { httpLogin } from './login.js';
 
-const THRIFT_TYPE = 'application/x-thrift';
-
 function hostHeader(host: string, port: number | undefined, secure: boolean): string {
   const usualPort = secure ? 443 : 80;
   const address = formatAddress({ host, port: port ?? usualPort });
@@ -20,7 +18,7 @@ function hostHeader(host: string, port: number | undefined, secure: boolean): st
 
 /** Users' headers replace ours of the same name. Their cookies are the first in the jar. */
 function fixedHeaders(given: Readonly<Record<string, string>>, host: string, cookies: Cookies): string[] {
-  const ours = { Host: host, Connection: 'keep-alive', 'Content-Type': THRIFT_TYPE, Accept: THRIFT_TYPE };
+  const ours = { Host: host, Connection: 'keep-alive', 'Content-Type': 'application/x-thrift' };
   const all = Object.entries({ ...ours, 'User-Agent': 'millpond', ...given });
   const byName = new Map(all.map((header) => [header[0].toLowerCase(), header]));
   cookies.update(byName.get('cookie')?.[1].split(';') ?? []);

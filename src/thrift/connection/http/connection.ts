@@ -3,6 +3,7 @@ import { quote } from '../../../base/text.js';
 import { afterPendingReads, later } from '../../../base/time.js';
 import { type ConnectContext, GRACE_MS } from '../../../driver/connection.js';
 import { FRAME_HEADER_BYTES } from '../../messages/codec.js';
+import { answeredOneway } from '../connection.js';
 import type { EncodedCall, Shared, ThriftConnection } from '../types.js';
 import type { HttpClient, HttpResponse } from './client.js';
 import type { Cookies } from './cookies.js';
@@ -45,6 +46,7 @@ export class HttpConnection implements ThriftConnection {
     this.#client = parts.client;
   }
 
+  /** A worn socket is replaced like any other. */
   checkWear(): void {}
 
   /** A oneway call, too, waits for the status, which is all that tells of a refusal. */
@@ -85,7 +87,7 @@ export class HttpConnection implements ThriftConnection {
     this.inFlight++;
     try {
       const response = await this.#parts.login.send((authorization) => this.#post(encoded, authorization));
-      return encoded.method.oneway ? undefined : this.#decode(encoded, response);
+      return encoded.method.oneway && response.body.length === 0 ? undefined : this.#decode(encoded, response);
     } finally {
       this.inFlight--;
     }
@@ -93,7 +95,7 @@ export class HttpConnection implements ThriftConnection {
 
   async #post({ call, bytes }: EncodedCall, authorization: string | undefined): Promise<HttpResponse> {
     const { cookies, login } = this.#parts;
-    if (!this.#client.usable) await this.#redial();
+    if (!this.#client.canTake(bytes.length)) await this.#redial();
     if (call?.done) throw call.reason;
     const body = bytes.subarray(FRAME_HEADER_BYTES);
     const headers = [...this.#parts.headers, 'Content-Length', String(body.length)];
@@ -135,6 +137,7 @@ export class HttpConnection implements ThriftConnection {
       codec.opening((reader) => {
         if (reader.id !== id) throw new Error(`it has the id ${reader.id}, not ${id}`);
         opened = true;
+        if (method.oneway) throw answeredOneway(this.node, method.name);
         result = codec.decode(method, reader, this.node);
       })(body, 0, body.length);
       return result;
