@@ -6,20 +6,27 @@ const SHARED_UP_TO_BYTES = 4 * SLAB_BYTES;
 /** Up to here a loop beats the call into Node's own encoder. */
 const SHORT_TEXT = 48;
 
-/** The large slab last given back. Fresh memory costs more than filling it, but an idle process should not keep any. */
-let spare: WeakRef<ArrayBufferLike> | undefined;
+/** Enough for a large message on each connection of a pool. */
+const MOST_SPARES = 16;
+
+/** Large slabs that were given back. Fresh memory costs more than filling it, but an idle process should not keep any. */
+const spares: WeakRef<ArrayBufferLike>[] = [];
 
 /** Offers a finished message's memory for reuse. Nothing may read the message afterwards, a socket included. */
 export function recycle(message: Buffer): void {
-  if (message.length > SHARED_UP_TO_BYTES) spare = new WeakRef(message.buffer);
+  if (message.length <= SHARED_UP_TO_BYTES || spares.some((spare) => spare.deref() === message.buffer)) return;
+  if (spares.push(new WeakRef(message.buffer)) > MOST_SPARES) spares.shift();
 }
 
 /** At least `size` bytes of unknown content. */
 export function newSlab(size: number): Buffer {
-  const used = size > SHARED_UP_TO_BYTES ? spare?.deref() : undefined;
-  if (used === undefined || used.byteLength < size || used.byteLength > size * 8) return Buffer.allocUnsafeSlow(size);
-  spare = undefined;
-  return Buffer.from(used);
+  const fits = (spare: WeakRef<ArrayBufferLike>): boolean => {
+    const bytes = spare.deref()?.byteLength ?? 0;
+    return bytes >= size && bytes <= size * 8;
+  };
+  const index = size > SHARED_UP_TO_BYTES ? spares.findLastIndex(fits) : -1;
+  const used = index < 0 ? undefined : spares.splice(index, 1)[0]?.deref();
+  return used === undefined ? Buffer.allocUnsafeSlow(size) : Buffer.from(used);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { lookup } from 'node:dns';
+import { type LookupAddress, lookup } from 'node:dns';
 import { readFile } from 'node:fs/promises';
 import { connect, isIP, type LookupFunction, type NetConnectOpts, type OnReadOpts, type Socket } from 'node:net';
 import type { ConnectionOptions, TLSSocket } from 'node:tls';
@@ -29,15 +29,20 @@ export function isSharedRead(bytes: Buffer): boolean {
   return bytes.buffer === lastRead;
 }
 
-const turns = new Map<string, number>();
+/** By address: its name's last good answer, and how many connects there have been. */
+const names = new Map<string, { found: LookupAddress[]; turn: number }>();
 
-/** Resolves a name anew, and starts from its next address each time. Node falls back on the others. */
+/**
+ * Resolves a name anew, and starts from its next address each time. Node falls back on the others.
+ * A failing resolver must not take down a service that is still where it was.
+ */
 function rotatingLookup(address: string): LookupFunction {
   return (host, options, done) =>
-    lookup(host, { ...options, all: true }, (error, found) => {
-      if (error) return done(error, []);
-      const turn = turns.get(address) ?? 0;
-      turns.set(address, turn + 1);
+    lookup(host, { ...options, all: true }, (error, fresh) => {
+      const last = names.get(address);
+      const [found, turn] = [error ? last?.found : fresh, last?.turn ?? 0];
+      if (found === undefined) return done(error, []);
+      names.set(address, { found, turn: turn + 1 });
       // Sorted, because a name server may itself rotate its answers.
       const sorted = found.toSorted((a, b) => a.family - b.family || (a.address < b.address ? -1 : 1));
       done(null, [...sorted.splice(turn % sorted.length), ...sorted]);

@@ -15,6 +15,11 @@ import { Session } from './session/session.js';
 import type { SessionConnection, SessionLease } from './session/types.js';
 import type { ClientOptions, ThriftClient, ThriftService } from './types.js';
 
+/** Once the service has had an answer, its settings are above suspicion. */
+const SILENT_SERVER = new Error(
+  'this connection has never answered: the server may be frozen, or have fewer workers than pool.max',
+);
+
 /** A lease on a client. */
 class ClientLease<Client> implements SessionLease<Client, unknown> {
   readonly state: unknown;
@@ -63,7 +68,9 @@ export class ThriftDriver extends Driver<ThriftConnection> implements ThriftServ
     const settings = withLifetimes(given);
     const shared: Shared = {
       codec: new Codec(settings),
-      hint: firstCallHint(settings),
+      get hint() {
+        return this.hasAnswered ? SILENT_SERVER : firstCallHint(settings);
+      },
       hasAnswered: false,
       failed: (method, error, node) => executor.calls.failed(method, error, node),
     };
@@ -139,7 +146,6 @@ export class ThriftDriver extends Driver<ThriftConnection> implements ThriftServ
   }
 
   protected override reconfigured(keys: readonly string[]): void {
-    this.#shared.hint = firstCallHint(this.#settings);
     const { cluster } = this.#executor;
     if (keys.includes('nodes')) cluster.reconfigure(cluster.settings, undefined, this.#settings.nodes);
   }

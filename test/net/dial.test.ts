@@ -94,3 +94,12 @@ it.each([
   const { port } = (await listen('127.0.0.1', 0, plain)).address();
   await expect(dial(`127.0.0.1:${port}`, never, {})).rejects.toThrow('does the server use TLS?');
 });
+
+it("keeps a name's last good answer while the resolver fails, and has none to keep for a new name", async () => {
+  const { port } = (await listen('127.0.0.1')).address();
+  resolveTo('127.0.0.1');
+  await reached(`known.test:${port}`);
+  lookup.mockImplementation((_host, _options, done) => process.nextTick(done, new Error('no answer')));
+  expect(await reached(`known.test:${port}`)).toBe('127.0.0.1');
+  await expect(reached(`new.test:${port}`)).rejects.toThrow('no answer');
+});
