@@ -31,12 +31,20 @@ const NOTHING = {
 /** What happened over some span. */
 export type Counts = Readonly<typeof NOTHING>;
 
-const KEYS = Object.keys(NOTHING) as (keyof Counts)[];
-
+/** Spelt out, since it runs several times a second for every service, and a loop over keys costs ten times as much. */
 function combine(a: Counts, b: Counts, sign: 1 | -1): Counts {
-  const result = { ...a };
-  for (const key of KEYS) result[key] += sign * b[key];
-  return result;
+  return {
+    time: a.time + sign * b.time,
+    borrows: a.borrows + sign * b.borrows,
+    returns: a.returns + sign * b.returns,
+    ended: a.ended + sign * b.ended,
+    failedCalls: a.failedCalls + sign * b.failedCalls,
+    timeouts: a.timeouts + sign * b.timeouts,
+    refused: a.refused + sign * b.refused,
+    deaths: a.deaths + sign * b.deaths,
+    connectFailures: a.connectFailures + sign * b.connectFailures,
+    leaseMs: a.leaseMs + sign * b.leaseMs,
+  };
 }
 
 /** A call failed, and not by way of an answer. */
@@ -151,8 +159,9 @@ export class Activity {
   }
 
   within(ms: number): Counts {
-    const start = this.#samples.findLast(({ time }) => this.#latest.time - time >= ms) ?? this.#samples[0];
-    return combine(this.#latest, start as Counts, -1);
+    const from = this.#latest.time - ms;
+    const firstInside = this.#samples.findIndex(({ time }) => time > from);
+    return this.#overTicks(this.#samples.length - firstInside);
   }
 
   /** The last few seconds. */

@@ -59,12 +59,19 @@ export class MonitoredService {
     this.#timings?.keepOnly(this.activity.stats.nodes);
   }
 
-  snapshot(stats: MonitoredStats = this.pool.stats()): Snapshot {
-    return { ...stats, ...statusOf(this.activity, stats, this.#owner.phase) };
+  status(stats: MonitoredStats): ServiceStatus {
+    return statusOf(this.activity, stats, this.#owner.phase);
+  }
+
+  snapshot(): Snapshot {
+    const stats = this.pool.stats();
+    return { ...stats, ...this.status(stats) };
   }
 
   health(): ServiceHealth {
-    const { down, nodes, state, reason } = this.snapshot();
+    const stats: MonitoredStats = this.pool.stats();
+    const { down, nodes } = stats;
+    const { state, reason } = this.status(stats);
     return {
       name: this.name,
       healthy: this.#owner.phase === 'running' && !down && state !== 'closed',

@@ -24,6 +24,7 @@ function outcomes(counts: Counts, isDriver: boolean): { failed: number; all: num
 
 function failures(activity: Activity, stats: MonitoredStats): ServiceStatus | undefined {
   const isDriver = stats.calls !== undefined;
+  if (outcomes(activity.within(LOOK_BACK_MS), isDriver).failed === 0) return undefined;
   const counts = activity.until(
     (span) => span.time >= LOOK_BACK_MS || (span.time >= RECENT_MS && outcomes(span, isDriver).all >= ENOUGH_OUTCOMES),
   );

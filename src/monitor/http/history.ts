@@ -1,4 +1,7 @@
 import { Histogram } from '../metrics/histogram.js';
+import { usableLimit } from '../nodes.js';
+import { STATES } from '../states.js';
+import type { MonitoredStats, ServiceState } from '../types.js';
 import { FIELDS, type Field, MOST_POINTS, type Point } from './report.js';
 
 const scratch = new Histogram();
@@ -18,7 +21,7 @@ export class Clock {
   }
 }
 
-/** Running totals, of which a point holds the growth. */
+/** Running totals, of which a point holds the growth. A series keeps them, so `waits` must be a copy. */
 export interface Totals {
   ended: number;
   failed: number;
@@ -38,13 +41,17 @@ export class Series {
     this.#first = this.#next = clock.next - 1;
   }
 
-  add(levels: Pick<Record<Field, number>, 'state' | 'active' | 'idle' | 'limit' | 'waiting'>, totals: Totals): void {
+  add(stats: MonitoredStats, state: ServiceState, totals: Totals): void {
     const before = this.#before ?? totals;
     const seconds = Math.max(this.#clock.timeOf(this.#next) - this.#clock.timeOf(this.#next - 1), 1000) / 1000;
     const rateOf = (key: 'ended' | 'failed'): number => Math.max(totals[key] - before[key], 0) / seconds || 0;
     const waits = scratch.clear().add(totals.waits).add(before.waits, -1);
     const point: Record<Field, number> = {
-      ...levels,
+      state: STATES.indexOf(state),
+      active: stats.active,
+      idle: stats.idle,
+      limit: stats.down ? 0 : usableLimit(stats),
+      waiting: stats.waiting,
       served: Math.max(rateOf('ended') - rateOf('failed'), 0),
       failed: rateOf('failed'),
       p50: waits.percentile(0.5),
@@ -53,7 +60,7 @@ export class Series {
     };
     const values = FIELDS.map((field) => point[field]);
     this.#values.set(values, (this.#next++ % MOST_POINTS) * FIELDS.length);
-    this.#before = { ...totals, waits: this.#before?.waits.add(waits) ?? new Histogram().add(totals.waits) };
+    this.#before = totals;
   }
 
   /** The points from this number on. */
@@ -62,7 +69,7 @@ export class Series {
     for (let index = Math.max(wanted, this.#first, this.#next - MOST_POINTS); index < this.#next; index++) {
       const at = (index % MOST_POINTS) * FIELDS.length;
       const values = this.#values.subarray(at, at + FIELDS.length);
-      points.push([this.#clock.timeOf(index), ...Array.from(values, (value) => Math.round(value * 1000) / 1000)]);
+      points.push([this.#clock.timeOf(index), ...[...values].map((value) => Math.round(value * 1000) / 1000)]);
     }
     return points;
   }

@@ -3,9 +3,10 @@ import type { PoolEvent } from '../../base/events.js';
 import type { NodeStats } from '../../cluster/types.js';
 import { endedOf, isFault } from '../activity.js';
 import type { MonitorContext } from '../context.js';
-import { usableLimit } from '../nodes.js';
-import type { MonitoredService, Snapshot } from '../service.js';
-import { type ServiceState, STATES } from '../states.js';
+import { Histogram } from '../metrics/histogram.js';
+import type { Timings } from '../metrics/timings.js';
+import type { MonitoredService } from '../service.js';
+import type { MonitoredStats, ServiceState } from '../types.js';
 import { isRoutine } from '../words.js';
 import { EventLog } from './event-log.js';
 import { Clock, Series } from './history.js';
@@ -30,7 +31,7 @@ interface ChartedService extends Charted {
 }
 
 /** A lone node's charts would be the service's own. */
-const listedNodes = ({ nodes = [] }: Snapshot): NodeStats[] => (nodes.length > 1 ? nodes : []);
+const listedNodes = ({ nodes = [] }: MonitoredStats): NodeStats[] => (nodes.length > 1 ? nodes : []);
 
 const stateOf = ({ down, setAside }: NodeStats): NodeReport['state'] =>
   down ? 'down' : setAside ? 'setAside' : 'well';
@@ -94,19 +95,19 @@ export class Live {
     const services = this.#context.services.flatMap((service): ServiceReport | [] => {
       const charted = this.#services.get(service);
       if (charted === undefined) return [];
-      const snapshot = service.snapshot();
-      return {
-        ...seriesOf(service.name, charted),
-        state: snapshot.state,
-        reason: snapshot.reason,
+      const stats: MonitoredStats = service.pool.stats();
+      const { state, reason } = service.status(stats);
+      return Object.assign(seriesOf(service.name, charted), {
+        state,
+        reason,
         lazy: service.lazy,
-        unit: snapshot.calls === undefined ? 'borrow' : 'call',
-        address: snapshot.nodes?.length === 1 ? snapshot.nodes[0]?.node : undefined,
-        nodes: listedNodes(snapshot).flatMap((stats) => {
-          const node = charted.nodes.get(stats.node);
-          return node ? { ...seriesOf(stats.node, node), state: stateOf(stats) } : [];
+        unit: stats.calls === undefined ? ('borrow' as const) : ('call' as const),
+        address: stats.nodes?.length === 1 ? stats.nodes[0]?.node : undefined,
+        nodes: listedNodes(stats).flatMap((own) => {
+          const node = charted.nodes.get(own.node);
+          return node ? Object.assign(seriesOf(own.node, node), { state: stateOf(own) }) : [];
         }),
-      };
+      });
     });
     const alerts = [...this.#context.alerts(), ...this.#context.resolvedAlerts()];
     return {
@@ -121,34 +122,34 @@ export class Live {
   }
 
   #sample(service: MonitoredService, charted: ChartedService): void {
-    const snapshot = service.snapshot(service.activity.stats);
-    const { state, timeouts, refused, borrows, calls } = snapshot;
+    const { stats } = service.activity;
+    const { timeouts, refused, borrows, calls } = stats;
+    const status = service.status(stats);
     const timings = service.timings();
-    if (state !== (charted.state ?? state)) this.#events.noteStatus(service.name, snapshot);
-    charted.state = state;
+    if (status.state !== (charted.state ?? status.state)) this.#events.noteStatus(service.name, status);
+    charted.state = status.state;
 
     const failed = calls === undefined ? timeouts + refused : charted.failedCalls;
-    (charted.series ??= new Series(this.#clock)).add(
-      { ...snapshot, state: STATES.indexOf(state), limit: usableLimit(snapshot) },
-      {
-        ended: calls === undefined ? borrows + failed : endedOf(snapshot),
-        failed,
-        waits: timings.waits.add(timings.vainWaits),
-      },
-    );
+    const ended = calls === undefined ? borrows + failed : endedOf(stats);
+    charted.series ??= new Series(this.#clock);
+    charted.series.add(stats, status.state, { ended, failed, waits: timings.waits.add(timings.vainWaits) });
+    if (listedNodes(stats).length + charted.nodes.size > 0) this.#sampleNodes(stats, timings, charted);
+  }
 
+  #sampleNodes(service: MonitoredStats, timings: Timings, charted: ChartedService): void {
     const before = charted.nodes;
     charted.nodes = new Map();
-    for (const stats of listedNodes(snapshot)) {
+    for (const stats of listedNodes(service)) {
       const node = before.get(stats.node) ?? { id: this.#ids++, failedCalls: 0 };
-      const own = timings.at(stats.node);
+      const { calls, waits } = timings.at(stats.node);
+      const totals = {
+        ended: service.calls === undefined ? stats.borrows : calls,
+        failed: node.failedCalls,
+        waits: new Histogram().add(waits),
+      };
       charted.nodes.set(stats.node, node);
-      (node.series ??= new Series(this.#clock)).add(
-        stats.down
-          ? { ...stats, state: STATES.indexOf('down'), limit: 0 }
-          : { ...stats, state: STATES.indexOf(stats.setAside ? 'degraded' : 'well') },
-        { ended: calls === undefined ? stats.borrows : own.calls, failed: node.failedCalls, waits: own.waits },
-      );
+      node.series ??= new Series(this.#clock);
+      node.series.add(stats, stats.down ? 'down' : stats.setAside ? 'degraded' : 'well', totals);
     }
   }
 }
