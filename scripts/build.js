@@ -19,7 +19,7 @@ await build({
   output: {
     dir: 'dist',
     chunkFileNames: 'chunks/[name].js',
-    codeSplitting: { groups: [{ name: 'core', test: /build.(base|pool|cluster).[\w-]+\.js$/ }] },
+    codeSplitting: { groups: [{ name: 'core', test: /build.(base|pool|cluster).(?!resolver|modules)[\w-]+\.js$/ }] },
   },
 });
 chmodSync(bin.millpond, 0o755);

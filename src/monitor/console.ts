@@ -2,7 +2,7 @@ import type { PoolEvent } from '../base/events.js';
 import { now } from '../base/time.js';
 import type { BuiltInMonitor, MonitorContext } from './context.js';
 import type { Level } from './log.js';
-import { codeOf, count, describe, isChange, isRoutine, nameOf, placeOf, repeatKey, tell } from './words.js';
+import { codeOf, count, isChange, isRoutine, nameOf, placeOf, repeatKey, tell } from './words.js';
 
 /** Repeats of an event are counted for this long, then told in one line. */
 const FOLD_MS = 5000;
@@ -42,7 +42,7 @@ export function consoleMonitor(context: MonitorContext): BuiltInMonitor {
   const down = new WeakMap<object, Set<string | undefined>>();
 
   function write(event: PoolEvent, repeats = 0): void {
-    const words = tell(event, describe);
+    const words = tell(event, true);
     const level = LEVELS[event.type] ?? 'warn';
     if (repeats === 0) log[level](fieldsOf(event), `${placeOf(event)}: ${words}`);
     else log[level]({ ...fieldsOf(event), repeats }, `${placeOf(event)}: ${words} (${count(repeats, 'more time')})`);

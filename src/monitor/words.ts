@@ -60,9 +60,11 @@ export function because(cause: unknown, explain = describe): string {
   return cause === undefined ? '' : `: ${explain(cause)}`;
 }
 
-/** A call's error: its code, then what `explain` adds to that. */
-export function failureOf(error: unknown, explain: (thrown: unknown) => string): string {
-  const [code, text] = [codeOf(error) ?? 'an error', explain(error)];
+/** A call's error: its code, then what may be said of it. Only the log is told `inFull`. */
+export function failureOf(error: unknown, inFull = false): string {
+  const code = codeOf(error) ?? 'an error';
+  // An error that is not ours came from the caller's own code, such as a row's getter.
+  const text = inFull ? describe(error) : error instanceof MillpondError ? summarize(error) : code;
   return text.startsWith(code) ? text : `${code}: ${text}`;
 }
 
@@ -95,8 +97,9 @@ export function isChange({ type }: PoolEvent): boolean {
   return type === 'down' || type === 'up' || type === 'setAside' || type === 'restored';
 }
 
-/** An event in words. */
-export function tell(event: PoolEvent, explain: (thrown: unknown) => string): string {
+/** An event in words. Unless told `inFull`, it holds no user's data. */
+export function tell(event: PoolEvent, inFull = false): string {
+  const explain = inFull ? describe : summarize;
   switch (event.type) {
     case 'created':
       return 'a connection was opened';
@@ -127,7 +130,7 @@ export function tell(event: PoolEvent, explain: (thrown: unknown) => string): st
     case 'limit':
       return `the limit is now ${event.limit}`;
     case 'callFailed':
-      return `${event.method} failed with ${failureOf(event.error, explain)}`;
+      return `${event.method} failed with ${failureOf(event.error, inFull)}`;
   }
 }
 

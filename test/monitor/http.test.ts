@@ -5,10 +5,13 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createCluster } from '../../src/index.js';
 import { connectKudu } from '../../src/kudu/index.js';
 import { attachMonitors } from '../../src/monitor/index.js';
+import { connectThrift } from '../../src/thrift/index.js';
 import * as kudu from '../kudu/servers.js';
+import { times } from '../support/common.js';
 import { until } from '../support/loopback.js';
 import { describeNeeding } from '../support/needs.js';
-import { attach, closing, NASTY, plainPool, switchedPool, textAt } from './support.js';
+import { Lab } from '../thrift/servers.js';
+import { attach, captureLog, closing, labServer, NASTY, plainPool, switchedPool, textAt } from './support.js';
 
 const HTTP = { type: 'http', port: 0 };
 const statusOf = async (url, init) => (await fetch(url, init)).status;
@@ -79,6 +82,39 @@ describe('the http monitor', () => {
     const { url } = await attach([plainPool()], { ...HTTP, allowedHosts: 'pools.example' });
     const [response] = await once(get(`${url}stats`, { headers: { host } }), 'response');
     expect(response.resume().statusCode).toBe(status);
+  });
+
+  it("keeps a server's words, which may quote a call, out of every answer, and leaves them to the log", async () => {
+    const lines = captureLog();
+    const service = closing(await connectThrift({ nodes: (await labServer()).address }));
+    const monitoring = await attach([service], ['console', HTTP]);
+    await Promise.allSettled(times(10, () => service.client(Lab).refuse(0)));
+    await until(() => monitoring.alerts().length > 0);
+    const answers = await Promise.all(
+      ['live', 'health', 'stats', 'metrics'].map((path) => textAt(monitoring.url + path)),
+    );
+    expect(answers[0]).toContain('refuse failed with SERVER_ERROR (UNKNOWN)');
+    expect(answers.join()).not.toContain('out of order');
+    expect(lines.join()).toContain('out of order');
+  });
+
+  it('answers 503 for a frozen Thrift server that has a ping, with no traffic', async () => {
+    const server = await labServer();
+    const pool = { createTimeoutMs: 1000, validateTimeoutMs: 1000 };
+    const { url } = await attach([closing(await connectThrift({ nodes: server.address, ping: 'whoami', pool }))], HTTP);
+    expect(await statusOf(`${url}health`)).toBe(200);
+    server.freeze();
+    await expect.poll(() => statusOf(`${url}health`), { timeout: 50_000, interval: 250 }).toBe(503);
+  }, 60_000);
+
+  it('outlives a response that can no longer be written', async () => {
+    const { handler } = await attach([plainPool()], { type: 'http', listen: false });
+    const writeHead = vi.fn(() => {
+      throw new Error('already ended');
+    });
+    // An unhandled rejection would fail the run.
+    handler({ method: 'GET', url: '/' }, { writeHead });
+    await until(() => writeHead.mock.results[0]?.type === 'throw');
   });
 
   it('says that its port is taken and closes the other monitors, and frees the port when it closes', async () => {

@@ -29,7 +29,7 @@ afterEach(() => {
 
 it("gives the SDK's reader the right values, under the conventional names and units", async () => {
   const reader = new Reader();
-  const { good, bad, service } = await knownWork('lab', {
+  const { good, bad, service, server } = await knownWork('lab', {
     type: 'opentelemetry',
     meterProvider: new MeterProvider({ readers: [reader] }),
   });
@@ -57,7 +57,7 @@ it("gives the SDK's reader the right values, under the conventional names and un
       [POOL]: undefined,
       'millpond.service': 'lab',
       'rpc.system.name': 'thrift',
-      'millpond.node': good,
+      'server.port': server.port,
       ...wanted,
     });
   expect(calls({ 'rpc.method': 'Lab/add', 'error.type': undefined })).toBe('3 s');

@@ -89,7 +89,7 @@ function failingCalls(activity: Activity, window: Counts, limits: Thresholds): F
       size: failed,
       fading: activity.lately.failedCalls === 0,
       message: () =>
-        `${figure(failed)} of ${count(calls, 'call')} failed within ${duration(limits.windowMs)}; the last was ${method}, with ${failureOf(error, summarize)}`,
+        `${figure(failed)} of ${count(calls, 'call')} failed within ${duration(limits.windowMs)}; the last was ${method}, with ${failureOf(error)}`,
       advise: () => adviseOnFailure(activity),
     }
   );

@@ -1,7 +1,7 @@
 import type { PoolEvent } from '../../base/events.js';
 import { Journal } from '../journal.js';
 import type { ServiceState, ServiceStatus } from '../types.js';
-import { isChange, repeatKey, summarize, tell } from '../words.js';
+import { isChange, repeatKey, tell } from '../words.js';
 import type { EventLine, Tone } from './report.js';
 
 const MOST_LINES = 200;
@@ -33,7 +33,7 @@ export class EventLog {
   note(event: PoolEvent): void {
     const { pool, node, type } = event;
     const key = repeatKey(event);
-    const text = tell(event, summarize);
+    const text = tell(event);
     const line = this.#foldable.get(key);
     if (line !== undefined && Date.now() - line.to < FOLD_MS) {
       Object.assign(line, { text, to: Date.now(), times: line.times + 1 });

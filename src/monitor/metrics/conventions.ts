@@ -23,7 +23,6 @@ export function outcomeAttributes(call: CallInfo): Attributes {
   const attributes: Attributes = {};
   if (node !== undefined) {
     const server = parseAddress(node);
-    attributes['millpond.node'] = node;
     attributes['server.address'] = 'path' in server ? server.path : server.host;
     if ('port' in server) attributes['server.port'] = server.port;
   }

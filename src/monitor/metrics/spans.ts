@@ -19,6 +19,7 @@ function start(tracer: Tracer, call: CallTrace): Span {
 function end(span: Span, call: CallTrace): void {
   if (span.isRecording()) {
     span.setAttributes(outcomeAttributes(call));
+    if (call.node !== undefined) span.setAttribute('millpond.node', call.node);
     span.setAttribute('millpond.wait_ms', call.waitMs).setAttribute('millpond.attempts', call.attempts);
     if (call.errorType !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
   }
