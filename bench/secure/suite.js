@@ -63,7 +63,7 @@ export default async function suite() {
     const kdc = await startKdc();
     try {
       const { contenders, stop } = await start(kdc);
-      await compare({ ...row, contenders, work: { ...work, generated }, warmUpRounds: 6 }).finally(stop);
+      await compare({ ...row, contenders, work: { ...work, generated }, warmUpRounds: 6, roundMs: 600 }).finally(stop);
     } finally {
       await kdc.stop();
     }

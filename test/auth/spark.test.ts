@@ -1,4 +1,4 @@
-// Opt-in, since Spark is a large download: set SPARK_HOME.
+// Opt-in, since Spark is a large download: set SPARK_HOME, for example to the pyspark folder of `pip install pyspark==4.0.1`.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe, expect, it, onTestFinished } from 'vitest';

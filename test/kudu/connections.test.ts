@@ -114,6 +114,9 @@ describeNeeding('a Kudu cluster that checks tokens', missing, () => {
     const table = await rig.table();
     const { kudu, sent } = await rig.tapped();
     await kudu.insert(table, { id: 1 });
+    // The first check of a table in use reads its schema again, and so renews the token.
+    sent();
+    await until(() => sent().includes('GetTableSchema'));
     for (const call of [() => kudu.insert(table, { id: 2 }), () => kudu.get(table, 2)]) {
       await sleep(2100);
       kudu.clear();
