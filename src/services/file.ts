@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../base/errors.js';
 import type { KeyPath, Problem } from '../base/options.js';
 
@@ -37,7 +36,8 @@ export interface Parsed {
 /** A small file's text. The error says what is wrong, in words that follow the file's name. */
 export async function readText(file: string): Promise<string> {
   const bytes = await buffer(createReadStream(file, { end: MOST_BYTES })).catch((error) => {
-    throw new Error(`cannot be read: ${getSystemErrorMap().get(error.errno)?.join(': ') ?? error.code}`);
+    // Node's message goes on to show the path, which may be a secret in the wrong place.
+    throw new Error(`cannot be read: ${/^E[A-Z]+: [^,]+/.exec(messageOf(error))?.[0] ?? error.code}`);
   });
   if (bytes.length > MOST_BYTES) throw new Error(`is larger than ${MOST_BYTES / 2 ** 20} MiB`);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new Error('is not UTF-8 text; save it as UTF-8');

@@ -34,7 +34,6 @@ it("runs the README's service from a file", async () => {
   const file = join(folder, 'millpond.yaml');
   writeFileSync(file, examplesIn('README.md', 'yaml')[0].replace('127.0.0.1:9090', server.address));
   const replace = {
-    './gen-nodejs/Calculator.js': './test/thrift/gen-nodejs/Lab.js',
     'calculator.thrift': 'examples/demo/calculator.thrift',
     'millpond.yaml': file,
   };

@@ -45,13 +45,16 @@ describeNeeding('the installed package', offline, () => {
     rmSync(scratch, { recursive: true });
   });
 
-  async function tarball() {
-    await run(join(scratch, 'clone'), 'npm', 'ci', '--include=dev');
-    await run(join(scratch, 'clone'), 'npm', 'pack', '--pack-destination', scratch);
-    return join(
+  const packed = () =>
+    join(
       scratch,
       readdirSync(scratch).find((name) => name.endsWith('.tgz')),
     );
+
+  async function tarball() {
+    await run(join(scratch, 'clone'), 'npm', 'ci', '--include=dev');
+    await run(join(scratch, 'clone'), 'npm', 'pack', '--pack-destination', scratch);
+    return packed();
   }
 
   it.each([
@@ -68,6 +71,21 @@ describeNeeding('the installed package', offline, () => {
       expect(await run(app, 'node', file, server.address)).toBe('3 function');
     }
     expect(await run(app, 'npx', 'millpond', '--version')).toMatch(/\d+\.\d+\.\d+/);
+  });
+
+  it('installs and runs on the newest LTS of Node, with no other package', { timeout: 300_000 }, async () => {
+    const app = join(scratch, 'newest');
+    const env = { ...process.env, PATH: `${join(ROOT, '.cache/node-26/bin')}:${process.env.PATH}` };
+    const runNewest = async (command, ...args) =>
+      (await promisify(execFile)(command, args, { cwd: app, env })).stdout.trim();
+    mkdirSync(app);
+    writeFileSync(join(app, 'package.json'), '{ "type": "module" }');
+    await runNewest('npm', 'install', packed());
+    await runNewest('npx', 'millpond', 'generate', join(ROOT, 'test/thrift/idl/lab.thrift'), '--out', 'lab.js');
+    const imports = `import { createPool } from 'millpond'; import { connectThrift } from 'millpond/thrift'; import { Lab } from './lab.js';`;
+    writeFileSync(join(app, 'main.js'), `${imports} console.log(parseInt(process.versions.node)); ${CALL}`);
+    expect(await runNewest('node', 'main.js', server.address)).toBe('26\n3 function');
+    expect(readdirSync(join(app, 'node_modules/millpond'))).toEqual(expect.arrayContaining(['docs', 'ops']));
   });
 
   it('is tested under vitest, and under Jest with the settings in the docs', { timeout: 300_000 }, async () => {
