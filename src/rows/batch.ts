@@ -18,6 +18,7 @@ export class Batch<Op = unknown> extends Operation {
   readonly #onDelay: (error: unknown) => void;
   /** Those of the rows, but once for neighbours. */
   readonly #calls: Call[] = [];
+  #lastCall: Call | undefined = undefined;
   #live = 0;
   #onWire = false;
   #spoilt = false;
@@ -30,7 +31,7 @@ export class Batch<Op = unknown> extends Operation {
 
   add(row: QueuedRow<Op>): void {
     const { call } = row.write;
-    if (call !== this.#calls.at(-1)) this.#calls.push(call);
+    if (call !== this.#lastCall) this.#calls.push((this.#lastCall = call));
     this.method ??= call.method;
     row.batch = this;
     this.rows.push(row);

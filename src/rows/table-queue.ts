@@ -1,4 +1,4 @@
-import { detached, later, now } from '../base/time.js';
+import { detached, later, nextTick, now } from '../base/time.js';
 import type { Call } from '../driver/call.js';
 import type { Calls } from '../driver/calls.js';
 import { notRun } from '../driver/errors.js';
@@ -79,20 +79,14 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     return this.#open === 0 && !this.#scheduled;
   }
 
-  /** Returns true if `flush` must now be called. */
-  push(row: QueuedRow<Op>): boolean {
+  push(row: QueuedRow<Op>): void {
     row.holder = this;
     row.order = ++this.#order;
     row.write.call.lastError = this.#delay;
     this.#newest = row.write.call;
     this.#inbox.push(row);
     this.#open++;
-    return !this.#scheduled && (this.#scheduled = true);
-  }
-
-  flush(): void {
-    this.#scheduled = false;
-    this.#advance();
+    this.#schedule();
   }
 
   /** Calls `pass` once the rows that have come so far are over. The queue must not be idle. */
@@ -102,14 +96,22 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
 
   abandoned(row: QueuedRow<Op>, reason: unknown): void {
     if (row.batch !== undefined) return row.batch.left(reason);
-    row.values = undefined;
     this.#abandoned++;
     this.#end(row);
-    // Not at once: the caller's other rows are still to be told.
+    this.#schedule();
+  }
+
+  /** The writes of this tick travel together, with those that callers make on hearing of a reply. */
+  #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
-    detached(() => void Promise.resolve().then(() => this.flush()));
+    detached(() => nextTick(this.#flush));
   }
+
+  readonly #flush = (): void => {
+    this.#scheduled = false;
+    this.#advance();
+  };
 
   readonly #rows = (): QueuedRow<Op>[] => [...this.#routed.toArray(), ...this.#inbox.toArray()];
 
@@ -229,6 +231,8 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
   }
 
   #end(row: QueuedRow<Op>): void {
+    // The row itself stays in lists for a while, where maxQueuedBytes no longer counts it.
+    row.values = undefined;
     if (row.parked) this.#parked.delete(row);
     this.#lanes.release(row);
     this.#open--;
@@ -337,6 +341,6 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     if (batch.wasLate) line.wasLate();
     if (--line.inFlight === 0) this.#busyLines--;
     if (line.rows.length > 0) this.#lanes.due.add(line);
-    if (!this.#scheduled) this.#advance();
+    this.#schedule();
   }
 }

@@ -1,5 +1,4 @@
 import { type CallOptions, checkCallOptions } from '../base/options.js';
-import { detached, nextTick } from '../base/time.js';
 import type { CallKind, Calls } from '../driver/calls.js';
 import type { Operation } from '../driver/operation.js';
 import { type BatchSink, IterableWrite, isRows, type Part, type Rows } from './iterables.js';
@@ -33,7 +32,6 @@ export class Writes<Schema, Lane, Op> {
   readonly #kind: Required<Pick<CallKind, 'keys'>>;
   readonly #tables = new Map<string, TableQueue<Schema, Lane, Op>>();
   #sweepAt = IDLE_QUEUES;
-  #due: TableQueue<Schema, Lane, Op>[] = [];
 
   constructor(calls: Calls, schemas: SchemaCache<Schema>, store: WriteStore<Schema, Lane, Op>) {
     this.#calls = calls;
@@ -131,8 +129,7 @@ export class Writes<Schema, Lane, Op> {
     const queue = this.#tables.get(table) ?? this.#open(table);
     for (const row of rows) {
       row.write = write;
-      // The writes of this tick travel together.
-      if (queue.push(row) && this.#due.push(queue) === 1) detached(() => nextTick(this.#flush));
+      queue.push(row);
     }
     // Within its own call, so that the time is not taken from the deadlines of later callers.
     if (write.isBulk) queue.prepare();
@@ -147,10 +144,4 @@ export class Writes<Schema, Lane, Op> {
     this.#tables.set(table, queue);
     return queue;
   }
-
-  readonly #flush = (): void => {
-    const due = this.#due;
-    this.#due = [];
-    for (const queue of due) queue.flush();
-  };
 }

@@ -1,10 +1,10 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { MillpondError } from '../../src/base/errors.js';
 import { times } from '../support/common.js';
 import { track } from '../support/fakes.js';
 import { until } from '../support/loopback.js';
 import { seeded } from '../support/random.js';
-import { makeStore, STALE, settle } from './rig.js';
+import { MOST_ROWS, makeStore, STALE, settle } from './rig.js';
 
 const REFUSED = new MillpondError('ALREADY_EXISTS', 'that key is taken');
 const LOST = new MillpondError('CONNECTION_LOST', 'reset', { mayHaveRun: true });
@@ -107,6 +107,25 @@ it('says when the rows given so far are over, whatever later ones do', async () 
     seen.push(drained.settled);
   }
   expect(seen).toEqual([false, true]);
+});
+
+it('fails a queued call unsent if it has too little time left and newer ones have enough', async () => {
+  const { put, describe, requests } = makeStore();
+  const rows = times(8 * MOST_ROWS + 1, (key) => ({ key }));
+  track(put(rows));
+  await describe({ version: 1 });
+  const [late, patient] = [track(put({ key: 100 }, { timeoutMs: 9000 })), track(put({ key: 101 }))];
+  // Only the clock moves, so no deadline's timer fires.
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 8995);
+  onTestFinished(() => clock.mockRestore());
+  requests[0].resolve();
+  await settle();
+  expect(late.error).toMatchObject({
+    code: 'CALL_TIMEOUT',
+    mayHaveRun: false,
+    message: expect.stringMatching('overloaded'),
+  });
+  expect([requests[8].keys, patient.settled]).toEqual([[32, 101], false]);
 });
 
 it('keeps one error for rows that fail alike', async () => {
