@@ -1,6 +1,7 @@
 import { MillpondError } from '../base/errors.js';
 import { kindOf, quote, suggest } from '../base/text.js';
-import { isFields, type Layout } from './layout.js';
+import { isFields } from './fields.js';
+import type { Layout } from './layout.js';
 import type { Cell } from './values.js';
 
 export type Comparison = 'eq' | 'gt' | 'gte' | 'lt' | 'lte';

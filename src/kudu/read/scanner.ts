@@ -57,9 +57,9 @@ export class Scanner extends ReadCommand<void> {
     this.#lastKey = plan.lastKey;
   }
 
-  /** What has arrived or is on its way. */
+  /** What is on its way, or has arrived and is yet to be read. */
   get heldBytes(): number {
-    return this.blocks.reduce((total, { bytes }) => total + bytes.length, this.#fetch?.bytes ?? 0);
+    return this.blocks.reduce((total, { count, meanBytes }) => total + count * meanBytes, this.#fetch?.bytes ?? 0);
   }
 
   /** Waits for one more batch, which may hold no rows. */

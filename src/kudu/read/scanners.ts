@@ -18,7 +18,7 @@ export interface Pace {
   readonly aheadBytes: number;
 }
 
-export const STREAM_PACE: Pace = { firstBatchBytes: 128 * KIB, aheadBytes: 6144 * KIB };
+export const STREAM_PACE: Pace = { firstBatchBytes: 128 * KIB, aheadBytes: 8192 * KIB };
 /** For a read whose rows are all kept anyway. */
 export const ARRAY_PACE: Pace = { firstBatchBytes: 256 * KIB, aheadBytes: 32_768 * KIB };
 /** A server sets aside twice what is asked for. */
