@@ -192,7 +192,8 @@ export class KuduClient extends Driver<Connection> {
       checkName(table);
       copied = copy(tally);
     } catch (error) {
-      return this.#calls.reject(method, undefined, error);
+      // As a call of its own, so that a signal that has aborted counts as that.
+      return this.#run<R>(method, table, options, kind, () => Promise.reject(error));
     }
     const call = this.#calls.start<R>(method, table, tally.bytes, options, kind);
     if (!call.done) read(this.#tables, call, table, copied).then(call.resolve.bind(call), call.reject.bind(call));

@@ -13,6 +13,8 @@ export interface SchemaSource<Schema> {
   same(old: Schema, fresh: Schema): boolean;
   /** Whether the server refused a request, without running it, in a way that a newer schema may cure. */
   isStale(error: unknown): boolean;
+  /** Asked at each use of a cached schema. One that has expired is fetched again first. */
+  hasExpired?(schema: Schema): boolean;
 }
 
 /** A schema, and the cache's clock when the look that last confirmed it began. */
@@ -62,7 +64,10 @@ export class SchemaCache<Schema> {
   }
 
   peek(name: string): Known<Schema> | undefined {
-    return this.#known.get(name);
+    const known = this.#known.get(name);
+    if (known === undefined || !this.source.hasExpired?.(known.schema)) return known;
+    this.forget(name);
+    return undefined;
   }
 
   forget(name: string): void {
@@ -96,7 +101,7 @@ export class SchemaCache<Schema> {
   /** Runs `work` with the cached schema, and again if it fails in a way that a changed schema explains. */
   async use<R>(name: string, operation: Operation, work: (schema: Schema) => R | Promise<R>): Promise<R> {
     const began = this.clock;
-    let schema = this.#known.get(name)?.schema ?? (await this.fresh(name, operation));
+    let schema = this.peek(name)?.schema ?? (await this.fresh(name, operation));
     for (;;) {
       try {
         return await work(schema);

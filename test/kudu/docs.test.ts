@@ -13,7 +13,7 @@ describeNeeding('the Kudu page', missing, () => {
     onTestFinished(() => cluster.stop());
     const replace = { '127.0.0.1:7051': cluster.addresses, 'await kudu.close();': '' };
     const printed = await runExamples(examplesIn('docs/kudu.md'), { replace, after: 'await kudu.close();' });
-    expect(printed.split('\n')).toEqual(['C', "{ host: 'a' }", '1 ALREADY_EXISTS', '0.75', '8', 'a,b', '3', '2']);
+    expect(printed.split('\n')).toEqual(['C', "{ host: 'a' }", '0.75', '8', 'a,b', '3', '2']);
   });
 });
 

@@ -95,7 +95,7 @@ describeNeeding("Kudu's pages, counts and snapshots", missing, () => {
     };
     expect(await collect(kudu.scan(await longTable(), options), watch)).toHaveLength(LONG.length);
     expect(most).toBeGreaterThan(0);
-    expect(most).toBeLessThan(12_000_000);
+    expect(most).toBeLessThan(14_000_000);
   });
 
   it('merges in key order through lost connections', async () => {

@@ -17,6 +17,14 @@ export const one: Metric | undefined = await kudu.get('metrics', { host: 'a', ti
 export const all: Metric[] = await kudu.search('metrics', { value: null, count: { in: [1, 2n, '3'] } }, { limit: 1 });
 await kudu.upsert('metrics', [{ host: 'a', time: '2030-01-01T00:00Z', count: 1, bytes: new Uint8Array(1) }]);
 await kudu.delete('metrics', all);
+export const many: (Metric | undefined)[] = await kudu.getMany('metrics', all, { priority: 'low' });
+export const count: number = await kudu.count('metrics', { value: { gt: 1 } });
+await kudu.search('metrics', {}, { after: all.at(-1), limit: 10, snapshot: new Date() });
+const description = await kudu.describeTable('metrics');
+await kudu.createTable('copy', description);
+await kudu.alterTable('copy', { addColumns: { n: { type: 'int8', encoding: 'rle' } }, dropRanges: description.range?.bounds });
+// @ts-expect-error
+await kudu.search('metrics', {}, { after: { hots: 'a' } });
 for await (const page of kudu.scan('metrics', { where: { value: { not: null } }, columns: ['host'] }).pages()) {
   page[0]?.host.length;
   // @ts-expect-error

@@ -9,7 +9,7 @@ const BOUNDED = { ...SIMPLE, range: { columns: ['id'], bounds: [{ lower: 0, uppe
 const OPEN_ENDED = { id: { gte: 5 } };
 
 function useFakeClock() {
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'], shouldAdvanceTime: true });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'], shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
 }
 
@@ -47,24 +47,17 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
     expect(await checksUntil(reachesNext)).toBeLessThanOrEqual(2);
   });
 
-  it.each([
-    ['a pause in its use', () => times(8, () => 1000)],
-    ['a freeze of the process', () => []],
-  ])('show in the very first call after %s', async (_, steps) => {
+  it.each(['a pause in its use', 'a freeze of the process'])('show in the very first call after %s', async (what) => {
     const [table, next] = [await rig.table(), await rig.table()];
     useFakeClock();
     const kudu = await rig.connect();
     await kudu.insert(table, { id: 1 });
-    for (const step of steps()) {
-      await vi.advanceTimersByTimeAsync(step);
+    for (let seconds = 0; what.includes('pause') && seconds < 8; seconds++) {
+      await vi.advanceTimersByTimeAsync(1000);
       await until(() => kudu.stats().leases === 0);
     }
-    if (steps().length === 0) {
-      const clock = performance.now.bind(performance);
-      vi.spyOn(performance, 'now').mockImplementation(() => clock() + 3000);
-      await vi.advanceTimersByTimeAsync(1000);
-    }
     await swap(table, next);
+    if (what.includes('freeze')) vi.setSystemTime(Date.now() + 60_000);
     await kudu.insert(table, { id: 2 });
     expect(await rig.kudu.search(table, {}, { columns: ['id'] })).toEqual([{ id: 2 }]);
   });
@@ -74,7 +67,8 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
     const { kudu, heard, masterProxies } = await rig.tapped();
     await kudu.insert(table, { id: 0 });
     const release = holdRequests(masterProxies[0]);
-    const methods = methodsIn(heard()).fill('');
+    const methods = [];
+    heard();
     await until(async () => {
       await Promise.all(times(50, (id) => (id % 2 ? kudu.get(table, id) : kudu.upsert(table, { id }))));
       methods.push(...methodsIn(heard()));
@@ -89,7 +83,7 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
     const table = await rig.table(BOUNDED, [{ id: 5 }]);
     const { kudu, sent } = await rig.tapped();
     await kudu.search(table, OPEN_ENDED);
-    await until(() => sent().filter((method) => method === 'GetTableSchema').length === 0);
+    sent();
     expect(await Promise.all(times(200, () => kudu.count(table, OPEN_ENDED)))).toEqual(times(200, () => 1));
     expect(sent().filter((method) => method !== 'Scan').length).toBeLessThanOrEqual(4);
     for (const [id, read] of [

@@ -31,7 +31,10 @@ export class TableWatch {
   readonly #tables: Tables;
   /** A version of the table that the master had fully applied before our last look began. */
   #version: number | undefined = undefined;
+  #isUsed = false;
   #usedAt = now();
+  /** When the check under way or the pause before the next will have ended, by the clock that also counts a machine's sleep. */
+  #dueAt = 0;
   #watchMs = FIRST_WATCH_MS;
   #locatedAt = now();
   #timer: Timer | undefined = undefined;
@@ -42,10 +45,17 @@ export class TableWatch {
     this.#schedule();
   }
 
+  /** Notes that a call uses the table, and says whether what is known of it is recent. */
+  use(): boolean {
+    this.#isUsed = true;
+    // After a freeze, calls can come before the timers that are overdue.
+    if (this.state === 'active' && Date.now() > this.#dueAt + FROZEN_MS) this.#sleep();
+    return this.state === 'active';
+  }
+
   /** Makes a dormant watch active. */
   wake(): void {
     if (this.state !== 'dormant') return;
-    clearTimeout(this.#timer);
     this.state = 'active';
     this.#usedAt = now();
     this.#watchMs = LATER_WATCH_MS;
@@ -60,15 +70,20 @@ export class TableWatch {
   #schedule(): void {
     if (this.state !== 'active') return;
     const delayMs = Math.max(CHECK_MS, MS_PER_TABLE * this.#tables.size);
-    const dueAt = now() + delayMs;
-    this.#timer = later(delayMs, () => this.#tick(dueAt));
+    this.#dueAt = Date.now() + delayMs;
+    this.#setTimer(delayMs, () => this.#tick());
   }
 
-  #tick(dueAt: number): void {
-    const time = now();
-    if (this.table.used) this.#usedAt = time;
-    this.table.used = false;
-    if (time - this.#usedAt > this.#watchMs || time - dueAt > FROZEN_MS) return this.#sleep();
+  #setTimer(delayMs: number, work: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = later(delayMs, work);
+  }
+
+  #tick(): void {
+    if (this.#isUsed) this.#usedAt = now();
+    this.#isUsed = false;
+    if (now() - this.#usedAt > this.#watchMs || Date.now() > this.#dueAt + FROZEN_MS) return this.#sleep();
+    this.#dueAt = Date.now() + this.#tables.servers.silenceMs;
     // If no master answers, calls go on with what is known.
     const next = (): void => this.#schedule();
     this.#run((task) => this.#check(task)).then(next, next);
@@ -78,7 +93,7 @@ export class TableWatch {
     const { name } = this.table;
     this.state = 'dormant';
     this.#tables.schemas.forget(name);
-    this.#timer = later(KEEP_UNUSED_MS, () => this.#tables.forget(name));
+    this.#setTimer(KEEP_UNUSED_MS, () => this.#tables.forget(name));
   }
 
   async #check(task: Operation): Promise<void> {

@@ -57,8 +57,6 @@ export class Table {
   token: Uint8Array | undefined;
   /** Its servers have KUDU-3564. */
   dropsListedValues = false;
-  /** A request has gone to one of its tablets since its watch last looked. */
-  used = false;
   readonly #int64: Int64Mode;
   readonly #projections = new Map<string, Projection>();
   #whole: Projection | undefined;

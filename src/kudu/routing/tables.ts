@@ -26,6 +26,7 @@ export class Tables {
     fetch: (name, operation) => this.#fetch(name, operation),
     same: (old, fresh) => old === fresh,
     isStale: (error) => cureFor(error) === 'look',
+    hasExpired: (table) => this.#watches.get(table.name)?.use() === false,
   });
   readonly servers: Servers;
   readonly session = new Session();
@@ -53,7 +54,7 @@ export class Tables {
 
   /** The table as the master has it now, never as it was known. */
   async latest(name: string, operation: Operation): Promise<Table> {
-    if (this.#watches.get(name)?.state === 'dormant') await this.schemas.fresh(name, operation);
+    if (this.#watches.get(name)?.use() === false) await this.schemas.fresh(name, operation);
     return this.schemas.fresh(name, operation);
   }
 

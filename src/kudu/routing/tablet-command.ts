@@ -18,7 +18,6 @@ export abstract class TabletCommand<Result> extends LeaderCommand<Result> {
   protected override routeTo(node: string | undefined): string {
     const { table, gone } = this.tablet;
     if (gone) throw new Refusal('UNKNOWN_TABLE', `${table.layout.subject}, or a range of it, was dropped`, 'look');
-    table.used = true;
     return super.routeTo(node);
   }
 

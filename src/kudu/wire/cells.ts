@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Column, ScalarType } from '../../rows/columns.js';
 import { decimalText } from '../../rows/decimals.js';
 import { getInt64, type Int64, type Int64Mode, int64Reader, setInt64 } from '../../rows/int64.js';
@@ -94,9 +95,9 @@ export function valueReader(column: KuduColumn, int64: Int64Mode): (view: DataVi
   return (view, at) => decimalText((view.getBigInt64(at + 8, true) << 64n) | view.getBigUint64(at, true), scale);
 }
 
-/** The value that users get for a cell on its own, such as a default. */
+/** The value that users get for a cell on its own, such as a default. Text that is not UTF-8 stays bytes. */
 export function storedValue(column: KuduColumn, bytes: Buffer, int64: Int64Mode): unknown {
-  if (column.width === 0) return column.type === 'binary' ? Buffer.from(bytes) : bytes.toString();
+  if (column.width === 0) return column.type !== 'binary' && isUtf8(bytes) ? bytes.toString() : Buffer.from(bytes);
   return valueReader(column, int64)(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0);
 }
 

@@ -27,9 +27,9 @@ export function mayBeUnreadable({ type }: KuduColumn): boolean {
 
 /** A key's cell for a message, even if it is the one that cannot be read. */
 function spell(column: KuduColumn, bytes: Buffer): string {
-  if (column.type === 'binary') return `0x${quote(bytes.toString('hex')).slice(1, -1)}`;
   try {
     const value = storedValue(column, bytes, 'bigint');
+    if (Buffer.isBuffer(value)) return `0x${quote(value.toString('hex')).slice(1, -1)}`;
     return typeof value === 'string' ? quote(value) : value instanceof Date ? value.toISOString() : String(value);
   } catch {
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
