@@ -42,7 +42,12 @@ const OPENING = 'against ten clients that open the table each time';
 const GOALS = {
   'Upsert, 100 callers': { goal: 5, op: 'upsert', callers: 100 },
   'Upsert, 1,000 callers': { goal: 25, op: 'upsert', callers: 1000 },
-  'Upsert, 1,000 callers, against batches of 1,000 made by hand': { op: 'upsert', callers: 1000, peerOp: 'byHand' },
+  'Upsert, 1,000 callers, against batches of 1,000 made by hand': {
+    goal: 1.5,
+    op: 'upsert',
+    callers: 1000,
+    peerOp: 'byHand',
+  },
   'Upsert, 1 caller': { goal: 1.1, op: 'upsert' },
   'Look-up, 1 caller': { goal: 1.1, op: 'get', ...LOADED },
   'Look-up, 100 callers': { goal: 2, op: 'get', callers: 100, ...LOADED },

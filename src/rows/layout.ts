@@ -7,8 +7,6 @@ import { type Cell, type Converter, converterFor, invalidValue } from './values.
 /** A row's cells in column order: `undefined` where it gave none. */
 export type Cells = (Cell | null | undefined)[];
 
-export { isFields };
-
 /** The columns of one table or container, and the checks of what users give against them. The key's columns come first. */
 export class Layout<C extends Column = Column> {
   /** How errors name it, as in `table "metrics"`. */

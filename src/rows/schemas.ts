@@ -1,5 +1,5 @@
 import { hasCode } from '../base/errors.js';
-import { detached } from '../base/time.js';
+import { detached, nextTick } from '../base/time.js';
 import { notRun } from '../driver/errors.js';
 import { Operation } from '../driver/operation.js';
 
@@ -127,7 +127,7 @@ export class SchemaCache<Schema> {
     look.priority = 'high';
     this.#looks.set(name, look);
     // On the next tick, so that one fetch is fresh for all the callers of this one.
-    detached(() => process.nextTick(() => void this.#serve(name, look)));
+    detached(() => nextTick(() => void this.#serve(name, look)));
     return look;
   }
 

@@ -1,6 +1,6 @@
 // AlterTable
 import type { KuduColumn } from '../wire/cells.js';
-import type { Out } from '../wire/protobuf.js';
+import type { MessageWriter } from '../wire/protobuf.js';
 import { writeTableId } from './catalog.js';
 import { openColumn, Schema, writeNewColumn } from './columns.js';
 import { featuresFor } from './create-table.js';
@@ -36,7 +36,7 @@ export interface Alteration {
 }
 
 /** The master takes steps in order, so what goes makes room for what comes. */
-function writeSteps(out: Out, columns: readonly KuduColumn[], changes: Alteration): void {
+function writeSteps(out: MessageWriter, columns: readonly KuduColumn[], changes: Alteration): void {
   const step = ({ type, field }: { type: number; field: number }, write: () => unknown): void => {
     out.open(Request.steps).number(STEP_TYPE, type).open(field);
     write();
@@ -58,7 +58,7 @@ function writeSteps(out: Out, columns: readonly KuduColumn[], changes: Alteratio
 }
 
 export function alterTable({ id, columns, keyCount }: TableSchema, changes: Alteration): Rpc<void> {
-  const write = (out: Out): void => {
+  const write = (out: MessageWriter): void => {
     writeTableId(out, id).text(Request.newName, changes.renameTo);
     writeSteps(out, columns, changes);
     out.open(Request.schema);

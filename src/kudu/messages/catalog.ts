@@ -1,5 +1,5 @@
 // The master's small calls about tables.
-import type { Out } from '../wire/protobuf.js';
+import type { MessageWriter } from '../wire/protobuf.js';
 import { empty, masterRpc, type Rpc } from './rpc.js';
 
 /** Where every request about one table has its `TableIdentifierPB`. */
@@ -10,11 +10,11 @@ const TableInfo = { name: 2 } as const;
 const IsCreateTableDoneResponse = { done: 3 } as const;
 const IsAlterTableDoneResponse = { version: 2, done: 3 } as const;
 
-export function writeTableId(out: Out, id: string): Out {
+export function writeTableId(out: MessageWriter, id: string): MessageWriter {
   return out.open(TABLE).text(TableIdentifier.id, id).join();
 }
 
-export function writeTableName(out: Out, name: string): Out {
+export function writeTableName(out: MessageWriter, name: string): MessageWriter {
   return out.open(TABLE).text(TableIdentifier.name, name).join();
 }
 

@@ -2,7 +2,7 @@
 import { MillpondError } from '../../base/errors.js';
 import { quote } from '../../base/text.js';
 import { COMPRESSIONS, ENCODINGS, type KuduColumn, TYPES } from '../wire/cells.js';
-import { badReply, type Message, type Out } from '../wire/protobuf.js';
+import { badReply, type Message, type MessageWriter } from '../wire/protobuf.js';
 
 export const Schema = { columns: 1 } as const;
 export const ColumnSchema = {
@@ -27,7 +27,7 @@ const ARRAY_TYPE = 21;
 const MOST_DIGITS = 38;
 
 /** A column as reads and writes name it, left open for further fields. */
-export function openColumn(out: Out, field: number, column: KuduColumn, isKey: boolean): Out {
+export function openColumn(out: MessageWriter, field: number, column: KuduColumn, isKey: boolean): MessageWriter {
   out.open(field).text(ColumnSchema.name, column.name).number(ColumnSchema.type, column.code);
   out.flag(ColumnSchema.isKey, isKey).flag(ColumnSchema.isNullable, column.nullable);
   out.flag(ColumnSchema.isAutoIncrementing, column.autoIncrementing);
@@ -41,7 +41,7 @@ export function openColumn(out: Out, field: number, column: KuduColumn, isKey: b
 }
 
 /** A column with all that is needed to create it. */
-export function writeNewColumn(out: Out, field: number, column: KuduColumn, isKey: boolean): Out {
+export function writeNewColumn(out: MessageWriter, field: number, column: KuduColumn, isKey: boolean): MessageWriter {
   const { defaultBytes, encoding, compression, comment } = column;
   openColumn(out, field, column, isKey);
   out.blob(ColumnSchema.readDefault, defaultBytes).blob(ColumnSchema.writeDefault, defaultBytes);

@@ -2,7 +2,7 @@
 import type { Cells } from '../../rows/layout.js';
 import type { KuduColumn } from '../wire/cells.js';
 import type { HashDimension } from '../wire/keys.js';
-import type { Out } from '../wire/protobuf.js';
+import type { MessageWriter } from '../wire/protobuf.js';
 import { Schema, writeNewColumn } from './columns.js';
 import {
   PartitionSchema,
@@ -50,7 +50,7 @@ export function featuresFor(columns: readonly KuduColumn[], ranges: readonly Ran
   return features;
 }
 
-function writePartitioning(out: Out, { columns, hash, rangeColumns, splits, bounds = [] }: NewTable): void {
+function writePartitioning(out: MessageWriter, { columns, hash, rangeColumns, splits, bounds = [] }: NewTable): void {
   // If one range has a hash of its own, all must be listed with theirs.
   const isCustom = bounds.some((range) => range.hash !== undefined);
   if (!isCustom) writeBounds(out, Request.splitsAndBounds, columns, bounds, splits);
@@ -65,7 +65,7 @@ function writePartitioning(out: Out, { columns, hash, rangeColumns, splits, boun
 
 export function createTable(table: NewTable): Rpc<void> {
   const { columns, bounds } = table;
-  const write = (out: Out): void => {
+  const write = (out: MessageWriter): void => {
     out.text(Request.name, table.name).number(Request.replicas, table.replicas).text(Request.comment, table.comment);
     out.flag(Request.allowNoRanges, bounds?.length === 0).open(Request.schema);
     for (const [index, column] of columns.entries())

@@ -1,6 +1,6 @@
 // The steps that begin a connection (rpc_header.proto). Each is a NegotiatePB, and so is its reply.
 import { type Reply, requestFrame } from '../wire/frames.js';
-import { badReply, type Message, NO_BYTES, type Out } from '../wire/protobuf.js';
+import { badReply, type Message, NO_BYTES, type MessageWriter } from '../wire/protobuf.js';
 import { rpcRefusal } from './refusals.js';
 
 export const FEATURES = { applicationFlags: 1, tls: 2, tlsOnlyToAuthenticate: 3 } as const;
@@ -33,7 +33,7 @@ export interface Step<Result> {
 function step<Result>(
   sent: number,
   expected: readonly number[],
-  write: (out: Out) => unknown,
+  write: (out: MessageWriter) => unknown,
   read: (body: Message) => Result,
 ): Step<Result> {
   return {

@@ -2,7 +2,7 @@
 import type { Cells } from '../../rows/layout.js';
 import type { KuduColumn } from '../wire/cells.js';
 import type { HashDimension } from '../wire/keys.js';
-import { badReply, type Message, type Out } from '../wire/protobuf.js';
+import { badReply, type Message, type MessageWriter } from '../wire/protobuf.js';
 import { OPERATIONS, RowOperations, writeRows } from '../wire/row-operations.js';
 
 export const PartitionSchema = { hash: 1, range: 2, customRanges: 5 } as const;
@@ -21,7 +21,11 @@ export interface RangeBounds {
   hash: HashDimension[] | undefined;
 }
 
-export function writeColumnNames(out: Out, columns: readonly KuduColumn[], indexes: readonly number[]): Out {
+export function writeColumnNames(
+  out: MessageWriter,
+  columns: readonly KuduColumn[],
+  indexes: readonly number[],
+): MessageWriter {
   for (const index of indexes) {
     const { name } = columns[index] as KuduColumn;
     out.open(COLUMNS).text(ColumnIdentifier.name, name).join();
@@ -29,7 +33,12 @@ export function writeColumnNames(out: Out, columns: readonly KuduColumn[], index
   return out;
 }
 
-export function writeHash(out: Out, field: number, columns: readonly KuduColumn[], hash: HashDimension[]): Out {
+export function writeHash(
+  out: MessageWriter,
+  field: number,
+  columns: readonly KuduColumn[],
+  hash: HashDimension[],
+): MessageWriter {
   for (const { columns: indexes, buckets, seed } of hash) {
     writeColumnNames(out.open(field), columns, indexes);
     out.number(HashBucketSchema.buckets, buckets).number(HashBucketSchema.seed, seed).join();
@@ -39,12 +48,12 @@ export function writeHash(out: Out, field: number, columns: readonly KuduColumn[
 
 /** Bounds and splits travel as rows. */
 export function writeBounds(
-  out: Out,
+  out: MessageWriter,
   field: number,
   columns: readonly KuduColumn[],
   ranges: readonly RangeBounds[],
   splits: readonly Cells[] = [],
-): Out {
+): MessageWriter {
   const rows = new RowOperations().begin(columns);
   for (const split of splits) rows.add(OPERATIONS.split, split);
   for (const { lower, upper } of ranges) {

@@ -1,12 +1,12 @@
 import type { Reply, Request } from '../wire/frames.js';
-import { type Message, Out } from '../wire/protobuf.js';
+import { type Message, MessageWriter } from '../wire/protobuf.js';
 import { masterRefusal } from './refusals.js';
 
 /** One call: its request, and how its reply is read. */
 export interface Rpc<Result> extends Request {
   /** A repeat could do harm, so it is not sent again once it may have run. */
   readonly atMostOnce?: boolean;
-  header(out: Out): void;
+  header(out: MessageWriter): void;
   /** Throws if the reply holds an error. */
   read(reply: Reply, node: string): Result;
 }
@@ -21,14 +21,14 @@ const MASTER_ERROR = 1;
 
 /** The header field that names a method. */
 export function methodField(service: string, method: string): Uint8Array {
-  const out = new Out().open(RequestHeader.remoteMethod);
+  const out = new MessageWriter().open(RequestHeader.remoteMethod);
   return out.text(RemoteMethod.service, service).text(RemoteMethod.method, method).join().finish();
 }
 
 /** A master that lacks one of the `features` refuses the call, where it would otherwise ignore the fields in silence. */
 export function masterRpc<Result>(
   method: string,
-  write: (out: Out) => unknown,
+  write: (out: MessageWriter) => unknown,
   read: (body: Message) => Result,
   features: readonly number[] = [],
   errorField: number = MASTER_ERROR,

@@ -2,7 +2,7 @@
 import type { Cell } from '../../rows/values.js';
 import { cellBytes, type KuduColumn } from '../wire/cells.js';
 import type { Reply } from '../wire/frames.js';
-import { badReply, type Message, Out } from '../wire/protobuf.js';
+import { badReply, type Message, MessageWriter } from '../wire/protobuf.js';
 import { RowBlock } from '../wire/row-block.js';
 import { openColumn } from './columns.js';
 import { tabletRefusal } from './refusals.js';
@@ -78,12 +78,12 @@ export function hybridTime(micros: bigint): Buffer {
 }
 
 export function projectionFields(columns: readonly KuduColumn[]): Uint8Array {
-  const out = new Out();
+  const out = new MessageWriter();
   for (const column of columns) openColumn(out, NewScan.projection, column, false).join();
   return out.finish();
 }
 
-function writePredicate(out: Out, column: KuduColumn, predicate: Predicate): void {
+function writePredicate(out: MessageWriter, column: KuduColumn, predicate: Predicate): void {
   out.open(NewScan.predicates).text(ColumnPredicate.column, column.name);
   if (predicate.test === 'in') {
     out.open(predicate.cells.length === 1 ? ColumnPredicate.equality : ColumnPredicate.inList);
@@ -125,11 +125,11 @@ function readBatch(session: Session, reply: Reply, node: string): ScanBatch {
   };
 }
 
-function scanHeader(out: Out): void {
+function scanHeader(out: MessageWriter): void {
   out.raw(SCAN);
 }
 
-function writeOpenScan(out: Out, target: Target, query: Query, start: ScanStart, batchBytes: number): void {
+function writeOpenScan(out: MessageWriter, target: Target, query: Query, start: ScanStart, batchBytes: number): void {
   out.open(ScanRequest.newScan).blob(NewScan.tabletId, target.id).raw(query.projection);
   for (const predicate of query.predicates)
     writePredicate(out, query.columns[predicate.index] as KuduColumn, predicate);
@@ -170,12 +170,12 @@ export function continueScan(
 }
 
 export function closeScan(scannerId: Buffer): Rpc<void> {
-  const write = (out: Out): Out =>
+  const write = (out: MessageWriter): MessageWriter =>
     out.blob(ScanRequest.scannerId, scannerId).number(ScanRequest.batchBytes, 0).flag(ScanRequest.close, true);
   return { header: scanHeader, write, read: empty };
 }
 
 export function keepScanAlive(scannerId: Buffer): Rpc<void> {
-  const write = (out: Out): Out => out.blob(KeepAliveRequest.scannerId, scannerId);
+  const write = (out: MessageWriter): MessageWriter => out.blob(KeepAliveRequest.scannerId, scannerId);
   return { header: (out) => out.raw(KEEP_ALIVE), write, read: empty };
 }

@@ -1,7 +1,7 @@
 import type { MillpondError } from '../../base/errors.js';
 import type { KuduColumn } from '../wire/cells.js';
 import type { Reply } from '../wire/frames.js';
-import { badReply, type Message, NO_BYTES, Out } from '../wire/protobuf.js';
+import { badReply, type Message, NO_BYTES, MessageWriter } from '../wire/protobuf.js';
 import { type EncodedRows, writeRows } from '../wire/row-operations.js';
 import { rowRefusal, tabletRefusal } from './refusals.js';
 import { methodField, type Rpc, TABLET_SERVER } from './rpc.js';
@@ -24,7 +24,7 @@ export interface RowError {
 
 /** The schema that goes with each write. */
 export function writeSchema(columns: readonly KuduColumn[], keyCount: number): Uint8Array {
-  const out = new Out();
+  const out = new MessageWriter();
   for (const [index, column] of columns.entries()) openColumn(out, Schema.columns, column, index < keyCount).join();
   return out.finish();
 }
@@ -56,14 +56,14 @@ export class WriteRpc implements Rpc<RowError[]> {
     this.#count = count;
   }
 
-  header(out: Out): void {
+  header(out: MessageWriter): void {
     const { clientId, firstUnfinished } = this.#target.session;
     out.raw(WRITE).open(RequestHeader.requestId).text(RequestIdFields.clientId, clientId);
     out.number(RequestIdFields.seqNo, this.#id.sequence).number(RequestIdFields.firstIncompleteSeqNo, firstUnfinished);
     out.number(RequestIdFields.attemptNo, ++this.#id.attempts).join();
   }
 
-  write(out: Out): void {
+  write(out: MessageWriter): void {
     const { id, session, token } = this.#target;
     out.blob(WriteRequest.tabletId, id).blob(WriteRequest.schema, this.#table.writeSchema);
     writeRows(out, WriteRequest.rowOperations, this.#rows);

@@ -1,3 +1,4 @@
+import { now } from '../../base/time.js';
 import type { Operation } from '../../driver/operation.js';
 import type { Tablet } from '../routing/table.js';
 import type { Scanner } from './scanner.js';
@@ -8,6 +9,9 @@ const LEAST_BATCH_BYTES = 16 * KIB;
 const LARGEST_BATCH_BYTES = 4096 * KIB;
 /** Each batch of a tablet is this many times all before it, so that a large one takes few round trips. */
 const BATCH_GROWTH = 3;
+/** A server that answers this soon is near. Small batches then cost no time, and they spare caches and the collector. */
+const NEAR_MS = 5;
+const NEAR_BATCH_BYTES = 1024 * KIB;
 const MOST_OPEN_GROUPS = 128;
 /** With a limit, later groups may never be needed. Each that falls short lets this many times more be opened. */
 const WIDTH_GROWTH = 4;
@@ -37,6 +41,8 @@ export class Scanners {
   #largestBytes = 0;
   /** What the reader has got through. One that may stop after a few rows is not run far ahead of. */
   #takenBytes = 0;
+  /** Set when the first batch has come. */
+  #isNear: boolean | undefined = undefined;
   #priority: Operation['priority'];
 
   constructor(tablets: Tablet[][], scannerFor: (tablet: Tablet) => Scanner, pace: Pace, hasLimit: boolean) {
@@ -54,6 +60,7 @@ export class Scanners {
   async fill(operation: Operation): Promise<void> {
     this.#priority = operation.priority;
     const group = this.groups[0] ?? this.#openNext() ?? [];
+    const began = now();
     let isAhead = false;
     for (const scanner of group) {
       if (scanner.blocks.length > 0 || scanner.exhausted) continue;
@@ -61,6 +68,7 @@ export class Scanners {
       if (!isAhead) this.#fetchAhead();
       isAhead = true;
       await fetched;
+      this.#isNear ??= now() - began < NEAR_MS;
     }
   }
 
@@ -113,7 +121,7 @@ export class Scanners {
   /** A scanner may hold this much, and have as much again on its way. */
   #shareOf(group: readonly Scanner[]): number {
     const share = Math.floor(this.#pace.aheadBytes / 2 / group.length);
-    return Math.min(Math.max(share, LEAST_BATCH_BYTES), LARGEST_BATCH_BYTES);
+    return Math.min(Math.max(share, LEAST_BATCH_BYTES), this.#isNear ? NEAR_BATCH_BYTES : LARGEST_BATCH_BYTES);
   }
 
   #batchBytes({ receivedBytes }: Scanner, group: readonly Scanner[]): number {

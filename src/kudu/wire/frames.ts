@@ -1,7 +1,7 @@
 import { BinaryReader } from '@bufbuild/protobuf/wire';
 import { MillpondError } from '../../base/errors.js';
 import { Frames, type Framing } from '../../net/frames.js';
-import { badReply, Message, Out } from './protobuf.js';
+import { badReply, Message, MessageWriter } from './protobuf.js';
 
 /** A server drops the connection, with every call on it, at a frame of 50 MiB. */
 const LARGEST_REQUEST = 48 * 1024 * 1024;
@@ -22,15 +22,15 @@ export const FRAMING: Framing = {
 
 /** What goes into a request's header, after the call id, and into its body. */
 export interface Request {
-  header?(out: Out): void;
-  write(out: Out): void;
+  header?(out: MessageWriter): void;
+  write(out: MessageWriter): void;
 }
 
-let spare: Out | undefined;
+let spare: MessageWriter | undefined;
 
 export function requestFrame(callId: number, request: Request, timeoutMs?: number): Uint8Array {
   // A writer that was left half-way by a throw, or has grown large, is not kept.
-  const out = spare ?? new Out();
+  const out = spare ?? new MessageWriter();
   spare = undefined;
   out.raw(LENGTH_PLACEHOLDER).fork().number(RequestHeader.callId, callId).number(RequestHeader.timeoutMs, timeoutMs);
   request.header?.(out);

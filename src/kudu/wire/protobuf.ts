@@ -8,7 +8,7 @@ export function badReply(why: string): MillpondError {
 }
 
 /** Writes fields by number. An undefined value writes nothing. */
-export class Out extends BinaryWriter {
+export class MessageWriter extends BinaryWriter {
   number(field: number, value: number | undefined): this {
     if (value === undefined) return this;
     this.tag(field, WireType.Varint);

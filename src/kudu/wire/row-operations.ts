@@ -2,7 +2,7 @@ import { ByteWriter } from '../../net/byte-writer.js';
 import { setInt64 } from '../../rows/int64.js';
 import type { Cells } from '../../rows/layout.js';
 import { type KuduColumn, SLICE_BYTES, setCell } from './cells.js';
-import { type Message, NO_BYTES, type Out } from './protobuf.js';
+import { type Message, NO_BYTES, type MessageWriter } from './protobuf.js';
 
 const RowOperationsMessage = { rows: 2, indirect: 3 } as const;
 
@@ -79,7 +79,7 @@ export class RowOperations {
   }
 }
 
-export function writeRows(out: Out, field: number, { rows, indirect }: EncodedRows): Out {
+export function writeRows(out: MessageWriter, field: number, { rows, indirect }: EncodedRows): MessageWriter {
   return out.open(field).blob(RowOperationsMessage.rows, rows).blob(RowOperationsMessage.indirect, indirect).join();
 }
 
