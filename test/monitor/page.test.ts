@@ -110,6 +110,7 @@ describeNeeding('the live page in Chromium', missing, () => {
     it('when one of two nodes is dead, with the limit that is left', async () => {
       const { pool, stop } = switchedPool({ nodes: ['a', 'b'], max: 12 }, createCluster);
       stop('b');
+      await pool.start();
       await Promise.all(times(12, () => pool.acquire()));
       const { text, all } = await open((await attach([pool], HTTP)).url);
       await text('.reason').toBe('1 of 2 nodes is down');
