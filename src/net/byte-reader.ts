@@ -1,4 +1,5 @@
 import { MillpondError } from '../base/errors.js';
+import { exemptFromReuse } from './byte-writer.js';
 import { isSharedRead } from './dial.js';
 
 /** A cursor over one reply that cannot leave it. */
@@ -41,7 +42,9 @@ export class ByteReader {
   /** `copy` for bytes from a socket. Those that fill most of a buffer of their own stay in place. */
   keep(count: number): Buffer {
     const inPlace = count * 2 > this.bytes.buffer.byteLength && !isSharedRead(this.bytes);
-    return inPlace ? this.bytes.subarray(this.advance(count), this.at) : this.copy(count);
+    if (!inPlace) return this.copy(count);
+    exemptFromReuse(this.bytes);
+    return this.bytes.subarray(this.advance(count), this.at);
   }
 
   protected overrun(count: number): never {

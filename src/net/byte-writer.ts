@@ -12,9 +12,17 @@ const MOST_SPARES = 16;
 /** Large slabs that were given back. Fresh memory costs more than filling it, but an idle process should not keep any. */
 const spares: WeakRef<ArrayBufferLike>[] = [];
 
+const kept = new WeakSet<ArrayBufferLike>();
+
+/** Part of this memory has become a user's value, so it is never reused. */
+export function exemptFromReuse({ buffer }: Buffer): void {
+  kept.add(buffer);
+}
+
 /** Offers a finished message's memory for reuse. Nothing may read the message afterwards, a socket included. */
 export function recycle(message: Buffer): void {
-  if (message.length <= SHARED_UP_TO_BYTES || spares.some((spare) => spare.deref() === message.buffer)) return;
+  if (message.length <= SHARED_UP_TO_BYTES || kept.has(message.buffer)) return;
+  if (spares.some((spare) => spare.deref() === message.buffer)) return;
   if (spares.push(new WeakRef(message.buffer)) > MOST_SPARES) spares.shift();
 }
 

@@ -1,3 +1,4 @@
+import { recycle } from './byte-writer.js';
 import { Gatherer } from './gatherer.js';
 
 /** How a protocol's messages are laid end to end. */
@@ -6,6 +7,8 @@ export interface Framing {
   readonly headerBytes: number;
   /** The whole length of the frame at `start`, header included. Throws `PROTOCOL_ERROR` if it is impossible or too large. */
   lengthAt(bytes: Buffer, start: number): number;
+  /** A frame is decoded as soon as it is whole, so the memory of a large one can be used again. */
+  readonly decodedAtOnce?: boolean;
 }
 
 /** Takes a socket's bytes as they come. */
@@ -13,7 +16,7 @@ export interface Splitter {
   push(chunk: Buffer): void;
 }
 
-/** Given one whole message, as a range of a buffer that is never overwritten unless the socket has `sharedReads`. */
+/** Given one whole message, as a range of a buffer. With `sharedReads` or `decodedAtOnce`, that is soon overwritten. */
 export type OnMessage = (bytes: Buffer, start: number, end: number) => void;
 
 /** Cuts a stream into frames. Only one that spans chunks is copied, and no chunk is kept. */
@@ -56,6 +59,7 @@ export class Frames implements Splitter {
       if (this.#neededBytes > frame.length) continue;
       held.clear();
       this.#onFrame(frame, 0, frame.length);
+      if (this.#framing.decodedAtOnce) recycle(frame);
       return taken;
     }
   }

@@ -96,3 +96,14 @@ it('serves waiting calls by priority', async () => {
   const [, ...turns] = await Promise.all([lab.sleep(10), turnOf('low'), turnOf('normal'), turnOf('high')]);
   expect(turns).toEqual([3, 2, 1]);
 });
+
+it.each(['framed', 'buffered'])(
+  'never reuses the memory of a large value that a caller holds: %s',
+  async (transport) => {
+    const { lab } = await open(await serve({ transport }), { transport });
+    const sent = times(24, (n) => (n % 2 ? { bytes: Buffer.alloc(400_000, n) } : { text: String(n).repeat(300_000) }));
+    const echoed = await Promise.all(sent.map((value) => lab.mirror(value)));
+    const isSame = ({ bytes, text }, n) => (n % 2 ? bytes.equals(sent[n].bytes) : text === sent[n].text);
+    expect(echoed.map(isSame)).toEqual(times(24, () => true));
+  },
+);

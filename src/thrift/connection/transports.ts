@@ -1,4 +1,5 @@
 import type { RequestBytes } from '../../driver/connection.js';
+import { recycle } from '../../net/byte-writer.js';
 import { type Framing, Frames, type OnMessage, type Splitter } from '../../net/frames.js';
 import { Gatherer } from '../../net/gatherer.js';
 import { FRAME_HEADER_BYTES } from '../messages/codec.js';
@@ -18,6 +19,7 @@ export interface Transport {
 export function framed(maxMessageBytes: number): Transport {
   const framing: Framing = {
     headerBytes: FRAME_HEADER_BYTES,
+    decodedAtOnce: true,
     lengthAt(bytes, start) {
       const length = bytes.readInt32BE(start);
       if (length <= 0) throw new Error(`its frame has the length ${length}`);
@@ -76,6 +78,7 @@ export class Unframed implements Splitter {
       this.#onMessage(bytes, start, end);
       start = end;
     }
+    if (bytes !== chunk) recycle(bytes);
   }
 
   #findEnd(bytes: Buffer, start: number): number | undefined {
