@@ -81,7 +81,7 @@ export class Alarm {
     const timer = later(time - now(), () => {
       if (this.#timer !== timer) return;
       // Some tests fake timers but no clock.
-      if (this.isSet && now() < time - EARLY_MS && !isTimeFake()) advanceTo(Math.min(time, now() + LONGEST_MS));
+      if (this.isSet && now() < time - EARLY_MS) advanceTo(Math.min(time, now() + LONGEST_MS));
       this.#timer = this.#setWith = undefined;
       this.#work();
     });

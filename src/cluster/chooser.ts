@@ -1,5 +1,6 @@
 import { Ring } from '../base/ring.js';
 import { now } from '../base/time.js';
+import type { Loan } from '../pool/loan.js';
 import { precedes } from '../pool/queue.js';
 import type { Slot } from '../pool/stock.js';
 import type { Borrow, Waiter } from '../pool/waiter.js';
@@ -21,9 +22,11 @@ const CALLERS_PER_SPREAD = 100;
 
 /** Sends each caller to a node likely to answer soon, at a cost that does not grow with the number of nodes. */
 export class Chooser<T> {
-  /** Nodes that may have a connection ready, and those that may have room for another and are no suppliers. They leave when found not to. */
+  /** Nodes that may have a connection ready, and those that may have room for another. They leave when found not to. */
   readonly #vacant = new Ring<Member<T>>();
   readonly #roomy = new Ring<Member<T>>();
+  /** Nodes from `vacant` whose connection must be validated first, which is asked for only where one is needed. */
+  readonly #stale = new Ring<Member<T>>();
   readonly #probesDue = new Ring<Member<T>>();
   #served = 0;
   #repeatableAt = -Infinity;
@@ -36,7 +39,7 @@ export class Chooser<T> {
     if (health.probeDue) this.#probesDue.add(links.probe);
     if (!member.isUsable) return;
     if (pool.hasVacancy) this.#vacant.add(links.vacant);
-    if (pool.hasHeadroom && links.supplier.ring === undefined) this.#roomy.add(links.roomy);
+    if (pool.hasHeadroom) this.#roomy.add(links.roomy);
   }
 
   find(request: Borrow, waiter: Waiter<T> | undefined): Slot<T> | undefined {
@@ -50,21 +53,22 @@ export class Chooser<T> {
       const member = this.#best(this.#vacant, isVacant, accepts);
       const slot = member?.pool.find(request);
       if (member === undefined || slot !== undefined) return slot;
-      // Its connection must be validated first, which is asked for only where one is needed.
-      member.links.vacant.remove();
+      this.#stale.add(member.links.vacant);
     }
   }
 
   /** The best node that could open or validate a connection for the queue, and is not doing so yet. */
   findSupplier(): Member<T> | undefined {
-    return this.#best(this.#roomy, isRoomy, isRoomy);
+    return this.#best(this.#stale, canSupply) ?? this.#best(this.#roomy, canSupply);
   }
 
   /** A caller who asked for no node has been given this one. */
-  chose(member: Member<T>, request: Borrow, time: number): void {
+  chose(member: Member<T>, { request, line, since }: Loan<T>): void {
     const { health } = member;
-    // The cluster's first caller opens one connection, and no more.
-    if (this.#served > 0) this.#prepareBetter(member, time);
+    const probe = this.#probesDue.first?.item;
+    if (probe?.health.probeDue && !probe.pool.down && probe !== member) probe.pool.prepareSpare();
+    // For a queue, the suppliers open what is needed.
+    if (line === undefined) this.#prepareBetter(member, since);
     member.chosenAt = ++this.#served;
     if (!health.probeDue) return;
     health.probeDue = false;
@@ -90,11 +94,9 @@ export class Chooser<T> {
 
   /** Connecting holds up nobody: a node that would have done better gets ready for a later caller. */
   #prepareBetter(chosen: Member<T>, time: number): void {
-    const probe = this.#probesDue.first?.item;
-    if (probe?.health.probeDue && !probe.pool.down && probe !== chosen) probe.pool.prepareSpare();
     if (this.#roomy.size === 0) return;
     const other = this.#roomy.rotate().item;
-    if (other === chosen || other.links.vacant.ring !== undefined || !other.canGrow) return;
+    if (other === chosen || other.links.vacant.ring === this.#vacant || !other.canGrow) return;
     // The chosen node is compared as it was, without the lease that it has just been given.
     const order = this.#compare(other, chosen, time, chosen.inFlight - 1);
     if (order > 0 || (order === 0 && other.chosenAt > chosen.chosenAt)) return;
@@ -104,14 +106,14 @@ export class Chooser<T> {
   }
 
   /** The best of the next few nodes in a ring. Among equals, the one that has waited longest for a turn. */
-  #best(ring: Ring<Member<T>>, belongs: Test<T>, accepts: Test<T>): Member<T> | undefined {
+  #best(ring: Ring<Member<T>>, belongs: Test<T>, accepts?: Test<T>): Member<T> | undefined {
     let best: Member<T> | undefined;
     let time: number | undefined;
     for (let left = ring.size, seen = 0; left > 0 && seen < SAMPLE; left--) {
       const link = ring.rotate();
       const member = link.item;
       if (!belongs(member)) link.remove();
-      else if (accepts(member)) {
+      else if (accepts === undefined || accepts(member)) {
         seen++;
         if (best === undefined) best = member;
         else if ((this.#compare(member, best, (time ??= now())) || member.chosenAt - best.chosenAt) < 0) best = member;
@@ -143,8 +145,8 @@ function isVacant<T>(member: Member<T>): boolean {
   return member.pool.hasVacancy && member.isUsable;
 }
 
-function isRoomy<T>(member: Member<T>): boolean {
-  return member.canGrow;
+function canSupply<T>(member: Member<T>): boolean {
+  return member.canGrow && member.links.supplier.ring === undefined;
 }
 
 /** Callers who asked for this very node go first, unless the cluster's waiter comes before them. */

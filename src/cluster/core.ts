@@ -34,6 +34,8 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner
   readonly group = new HealthGroup();
   /** The most leases on all of a node's connections together. A change takes effect with the next `reconfigure`. */
   maxLeasesPerNode: number;
+  /** A close has begun, here or in the driver above, so callers with no connection to hope for are failed. */
+  windingDown = false;
   #hooks: ClusterHooks<T>;
   readonly #nodesSpec: Spec;
   readonly #chooser = new Chooser<T>();
@@ -173,7 +175,7 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner
 
   protected balance(): void {
     while (this.serveNext());
-    if (this.closing && this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
+    if (this.windingDown && this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
     this.#suppliers.update();
     if (this.queue.size === 0) this.#onEmpty?.();
   }
@@ -188,12 +190,14 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner
     if (this.group.allAside !== this.#allAside) this.#considerAll();
     this.#suppliers.review(member, false);
     this.#chooser.consider(member);
+    if (this.windingDown) member.pool.giveUpIfStranded();
     if (this.queue.size > 0) this.serve();
   }
 
-  lent(member: Member<T>, { request, since }: Loan<T>): void {
-    this.#suppliers.review(member, request.node === undefined);
-    if (request.node === undefined && this.members.length > 1) this.#chooser.chose(member, request, since);
+  lent(member: Member<T>, loan: Loan<T>): void {
+    const wasChosen = loan.request.node === undefined;
+    this.#suppliers.review(member, wasChosen);
+    if (wasChosen && this.members.length > 1) this.#chooser.chose(member, loan);
   }
 
   connected(): void {
@@ -213,6 +217,7 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner
   // Closing
 
   protected async drain(): Promise<void> {
+    this.windingDown = true;
     if (this.down) this.queue.failAll(this.closedError(this.diagnose().connectFailure));
     this.serve();
     if (this.queue.size > 0) await new Promise<void>((resolve) => (this.#onEmpty = resolve));

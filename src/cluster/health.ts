@@ -52,12 +52,12 @@ export class Health {
   aside = false;
   /** Set aside, but rested enough to be given one call. */
   probeDue = false;
-  /** Leases that it may carry: low after a restore, and one more with each answer. */
-  allowance = Infinity;
-  /** A suspect takes its next call only after a peer has ended one, or by failing fast it could empty the queue. */
-  paused = false;
   /** How long its successes take. Slow to rise and quick to fall: a node that looks slow gets few chances to show otherwise. */
   latencyMs = NOISE_MS;
+  /** Leases that it may carry: low after a restore, and one more with each answer. */
+  #allowance = Infinity;
+  /** A suspect takes one call at a time, each after a peer has ended one, or by failing fast it could empty the queue. */
+  #restraint: 'oneCall' | 'paused' | undefined;
   readonly #group: HealthGroup;
   readonly #owner: HealthOwner;
   readonly #detector: OutlierDetector;
@@ -82,6 +82,11 @@ export class Health {
   /** Its last few calls went badly, so its speed and its light load say nothing for it. */
   get failing(): boolean {
     return this.#badInARow >= STREAK;
+  }
+
+  /** How many calls it may have under way, unless it is set aside. */
+  get allowance(): number {
+    return this.#restraint === undefined ? this.#allowance : this.#restraint === 'paused' ? 0 : 1;
   }
 
   /** A lone node is never judged. */
@@ -134,7 +139,7 @@ export class Health {
     if (this.aside) this.#restore(Infinity);
     this.#detector.forgive();
     this.#clearSuspicion();
-    this.allowance = Infinity;
+    this.#allowance = Infinity;
     this.#probation = this.#rests = 0;
   }
 
@@ -165,8 +170,8 @@ export class Health {
     this.#group.answeredAt = time;
     this.#hungValidations = 0;
     if (this.#probation === 0 || this.aside) return;
-    this.allowance++;
-    if (--this.#probation === 0) [this.allowance, this.#rests] = [Infinity, 0];
+    this.#allowance++;
+    if (--this.#probation === 0) [this.#allowance, this.#rests] = [Infinity, 0];
   }
 
   #judge(afterOwnCall: boolean): void {
@@ -174,21 +179,22 @@ export class Health {
     const group = this.#group;
     // Declared exceptions may be the callers' doing, so they never set aside more than half the nodes.
     const least: Severity = 2 * (group.aside + 1) <= group.size ? EXCEPTION : FAILURE;
-    const wasPaused = this.paused;
+    const { allowance } = this;
     if (!this.#detector.isSuspect(least)) this.#clearSuspicion();
     else {
       const verdict = this.#detector.verdict(least, this.#probation > 0);
       if (verdict !== undefined) return this.#convict(verdict);
       group.suspects.add(this);
-      this.paused = afterOwnCall && group.size - group.aside > 1;
-      if (this.paused) this.#alarm.set(now() + PAUSE_MS);
+      const hasPeers = group.size - group.aside > 1;
+      this.#restraint = !hasPeers ? undefined : afterOwnCall ? 'paused' : 'oneCall';
+      if (this.#restraint === 'paused') this.#alarm.set(now() + PAUSE_MS);
     }
-    if (wasPaused && !this.paused) this.#owner.changed();
+    if (this.allowance > allowance) this.#owner.changed();
   }
 
   #clearSuspicion(): void {
     this.#group.suspects.delete(this);
-    this.paused = false;
+    this.#restraint = undefined;
   }
 
   /** The cause quotes no error of a call, which may hold private text. */
@@ -224,7 +230,7 @@ export class Health {
   }
 
   #wake(): void {
-    this.paused = false;
+    if (this.#restraint === 'paused') this.#restraint = 'oneCall';
     this.probeDue = this.aside;
     this.#owner.changed();
   }
@@ -234,7 +240,7 @@ export class Health {
     this.#detector.forgive();
     this.aside = this.probeDue = false;
     this.#group.aside--;
-    this.allowance = allowance;
+    this.#allowance = allowance;
     this.#probation = PROBATION_ANSWERS;
     this.#hungValidations = 0;
     this.#owner.restored();

@@ -56,7 +56,7 @@ export class Member<T> implements Parent<T> {
   get isUsable(): boolean {
     const { health, pool } = this;
     if (pool.closing) return false;
-    return health.aside ? this.#owner.group.allAside : !health.paused && this.inFlight < health.allowance;
+    return health.aside ? this.#owner.group.allAside : this.inFlight < health.allowance;
   }
 
   get canGrow(): boolean {

@@ -53,7 +53,6 @@ export class Suppliers<T> {
       const member = this.#chooser.findSupplier();
       if (member === undefined) break;
       ring.add(member.links.supplier);
-      member.links.roomy.remove();
       member.pool.serve();
     }
     if (ring.size === 0) return;

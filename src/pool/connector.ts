@@ -108,9 +108,9 @@ export class Connector<T> {
     for (const attempt of this.#underWay.values()) attempt.outdated = true;
   }
 
-  abort(reason: unknown): void {
+  abort(reason: () => unknown): void {
     this.#alarm.clear();
-    for (const { control } of this.#underWay.values()) control.abort(reason);
+    for (const { control } of this.#underWay.values()) if (!control.signal.aborted) control.abort(reason());
   }
 
   #connect(): void {

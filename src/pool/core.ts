@@ -7,6 +7,7 @@ import { Connector } from './connector.js';
 import type { Diagnosis } from './diagnosis.js';
 import { runHook } from './hook.js';
 import { Lender } from './lender.js';
+import type { Line } from './line.js';
 import { type Ending, Loan, type Outcome } from './loan.js';
 import { POOL_OPTIONS, type PoolSettings } from './options.js';
 import type { Parent } from './parent.js';
@@ -262,9 +263,9 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     return slot !== undefined && this.hasHeadroom && !this.#isStale(slot) ? slot : undefined;
   }
 
-  /** `since` is when the caller joined a queue, if it did. */
-  lend(slot: Slot<T>, request: Borrow, since: number | undefined): Loan<T> {
-    const loan = new Loan(slot, request);
+  /** A caller who waited did so in `line`, from `queuedAt` on. */
+  lend(slot: Slot<T>, request: Borrow, line: Line<T> | undefined, queuedAt: number): Loan<T> {
+    const loan = new Loan(slot, request, line, queuedAt);
     slot.leases++;
     slot.exclusive = request.exclusive === true;
     if (++slot.uses >= this.settings.maxUses * slot.lifeShare) slot.retiring = 'expired';
@@ -275,7 +276,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     if (meters.length > 0 || this.timesLeases) {
       loan.timed = true;
       loan.since = now();
-      for (const meter of meters) meter.wait(since === undefined ? 0 : Math.max(0, loan.since - since), this.node);
+      for (const meter of meters) meter.wait(line === undefined ? 0 : Math.max(0, loan.since - queuedAt), this.node);
     }
     this.#parent?.lent?.(loan);
     if (this.settings.minIdle > 0) this.serve();
@@ -338,7 +339,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     const waiter = this.#parent === undefined ? this.queue.next : undefined;
     if (waiter !== undefined && this.#stock.active - Number(slot.state === FULL) < this.limit) {
       if (!proven && validateAfterIdleMs === 0 && validates) return this.#check(slot);
-      if (proven || maxLifetimeMs === Infinity || !this.#upkeep.isBehind()) return this.grant(waiter, slot);
+      if ((proven || maxLifetimeMs === Infinity || !this.#upkeep.isBehind()) && this.offer(waiter, slot)) return;
     }
     let toFront = false;
     if (validates) {
@@ -363,8 +364,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     do this.#parent?.changed();
     while (this.serveNext());
     if (this.#upkeep.due) return this.serve();
-    // Closing does not sit out an outage.
-    if (this.closing && this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
+    if (this.closing) this.giveUpIfStranded();
     const needed = this.#needed();
     this.#started ||= needed > 0;
     if (this.#starting !== undefined) this.#reviewStart(this.#starting);
@@ -640,6 +640,11 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     });
   }
 
+  /** Closing does not sit out an outage. */
+  giveUpIfStranded(): void {
+    if (this.queue.size > 0 && this.stranded) this.queue.failAll(this.#connectError());
+  }
+
   protected drain(): Promise<void> {
     return new Promise((resolve) => {
       this.#onDrained = resolve;
@@ -658,7 +663,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
   /** Nobody waits any more: closes whatever is not on loan. */
   #finishClosing(): void {
     const stock = this.#stock;
-    this.#connector.abort(this.closedError());
+    this.#connector.abort(() => this.closedError());
     for (const slot of stock.slots) if (slot.state !== CLOSING && slot.leases === 0) this.#destroy(slot, 'closed');
     if (stock.slots.size > 0 || (this.#connector.creating > 0 && !this.#pastDeadline)) return;
     this.#upkeep.stop();

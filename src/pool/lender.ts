@@ -125,7 +125,7 @@ export abstract class Lender<T> {
     if (this.closing) throw this.closedError();
     const lender = this.route(request);
     const slot = lender.queue.size === 0 ? lender.find(request) : undefined;
-    return slot?.pool.lend(slot, request, undefined);
+    return slot?.pool.lend(slot, request, undefined, 0);
   }
 
   /** Queues a caller whom `tryBorrow` could not serve, or throws `QUEUE_FULL`. It may be answered before this returns. */
@@ -166,17 +166,19 @@ export abstract class Lender<T> {
     if (waiter === undefined) return false;
     const slot = this.find(waiter.request, waiter);
     if (slot === undefined) return false;
-    if (this.queue.size === 1 || !waiter.isTooLate()) this.grant(waiter, slot);
-    else {
-      this.queue.remove(waiter, true);
-      waiter.dropped();
-    }
+    if (this.offer(waiter, slot)) return true;
+    this.queue.remove(waiter, true);
+    waiter.dropped();
     return true;
   }
 
-  protected grant(waiter: Waiter<T>, slot: Slot<T>): void {
+  /** Lends a connection to the caller whose turn it is, unless that comes too late and others could use it. */
+  protected offer(waiter: Waiter<T>, slot: Slot<T>): boolean {
+    if (this.queue.size > 1 && waiter.isTooLate()) return false;
+    const { request, line, since } = waiter;
     this.queue.removeServed(waiter);
-    waiter.grant(slot.pool.lend(slot, waiter.request, waiter.since));
+    waiter.grant(slot.pool.lend(slot, request, line, since));
+    return true;
   }
 
   subscribe(listener: Listener): () => void {

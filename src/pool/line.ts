@@ -44,6 +44,11 @@ export class Line<T> {
     this.#overload?.served(this.#length, now());
   }
 
+  /** A caller who is served with no time left has timed out because of the line, just as one who never is. */
+  noteLeaseTimedOut(queuedAt: number): void {
+    if (this.oldest !== undefined && this.oldest.since < (queuedAt + now()) / 2) this.noteOldestTimedOut(queuedAt);
+  }
+
   noteOldestTimedOut(since: number): void {
     (this.#overload ??= new Overload()).timedOut(since, now());
   }

@@ -2,6 +2,7 @@ import { MillpondError } from '../base/errors.js';
 import { quote } from '../base/text.js';
 import { isTimeout } from '../base/time.js';
 import type { PoolCore } from './core.js';
+import type { Line } from './line.js';
 import { type Slot, UNSTAMPED } from './stock.js';
 import type { Lease } from './types.js';
 import type { Borrow } from './waiter.js';
@@ -24,11 +25,16 @@ export class Loan<T> implements Lease<T> {
   timed = false;
   /** It has been reported as a leak. */
   overdue = false;
+  /** The line that its caller waited in, if any, and since when. */
+  readonly line: Line<T> | undefined;
+  readonly queuedAt: number;
   #reported = false;
   readonly #pool: PoolCore<T>;
   #slot: Slot<T> | undefined;
 
-  constructor(slot: Slot<T>, request: Borrow) {
+  constructor(slot: Slot<T>, request: Borrow, line: Line<T> | undefined, queuedAt: number) {
+    this.line = line;
+    this.queuedAt = queuedAt;
     this.request = request;
     this.#pool = slot.pool;
     this.#slot = slot;
@@ -47,6 +53,9 @@ export class Loan<T> implements Lease<T> {
   report(outcome: Outcome, method?: string): void {
     if (this.#reported || this.#slot === undefined) return;
     this.#reported = true;
+    const { signal } = this.request;
+    if (outcome === 'timeout' || (signal?.aborted && isTimeout(signal.reason)))
+      this.line?.noteLeaseTimedOut(this.queuedAt);
     this.#pool.reported(this, this.#slot, outcome, method);
   }
 
@@ -99,8 +108,8 @@ export class Loan<T> implements Lease<T> {
   #end(ending: Ending, outcome: Outcome): void {
     const slot = this.#slot;
     if (slot === undefined) return;
+    this.report(outcome);
     this.#slot = undefined;
-    if (!this.#reported) this.#pool.reported(this, slot, outcome, undefined);
     this.#pool.takeBack(this, slot, ending);
   }
 }

@@ -96,8 +96,7 @@ export class Queue<T> {
   remove(waiter: Waiter<T>, timedOut = false): void {
     const line = waiter.line as Line<T>;
     // The one whose turn it is counts as the oldest too: even the newest may be too late.
-    if (timedOut && line !== this.#ordered && (waiter === line.oldest || waiter === line.next))
-      line.noteOldestTimedOut(waiter.since);
+    if (timedOut && (waiter === line.oldest || waiter === line.next)) line.noteOldestTimedOut(waiter.since);
     this.#deadlines.remove(waiter);
     line.remove(waiter);
     this.size--;

@@ -1,11 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { createCluster } from '../../src/index.js';
-import { pass, releaseAll, rig, track, useFakeClock } from '../support/fakes.js';
+import { never, pass, releaseAll, rig, sleep, track, useFakeClock } from '../support/fakes.js';
 import { seeded } from '../support/random.js';
 
 useFakeClock();
-const never = () => new Promise(() => {});
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Three nodes. `state[node]` is how long its calls take, or `refusing`, `hanging` (connects) or `frozen` (calls). */
 function make(options = {}) {
@@ -229,4 +227,74 @@ it('resizes and clears every node, but keeps bounds that a node has of its own',
   expect(pool.stats().nodes.map(({ max }) => max)).toEqual([3, 1]);
   pool.clear();
   expect(pool.stats().size).toBe(0);
+});
+
+describe('many nodes', () => {
+  const nodes = Array.from({ length: 200 }, (_, i) => `n${i}`);
+
+  it.each([
+    [1, 1],
+    [2, 3],
+    [50, 52],
+    [700, 1050],
+  ])('open for %i callers no more than %i connections', async (callers, most) => {
+    const random = seeded(callers);
+    const { hold, attempts } = make({ nodes, create: () => sleep(1 + random.below(20)) });
+    const leases = track(hold(callers));
+    await pass(100);
+    expect(leases.value).toHaveLength(callers);
+    expect(attempts.length).toBeLessThanOrEqual(most);
+  });
+
+  it('validate one stale connection for one caller, and not all', async () => {
+    let validations = 0;
+    const { pool } = make({ nodes, validate: async () => ++validations });
+    await pool.start();
+    await pass(1000);
+    await pool.use(() => {});
+    expect(validations).toBe(1);
+  });
+
+  it('are taken into use slowly by light traffic, and evenly', async () => {
+    const { pool, attempts } = make({ nodes });
+    for (let i = 0; i < 100; i++) await pool.use(() => {});
+    expect(attempts.length).toBeLessThan(20);
+    await pool.start();
+    const used = new Set();
+    for (let i = 0; i < 1000; i++) await pool.use(({ node }) => used.add(node));
+    expect(used.size).toBe(200);
+  });
+
+  it('are tried in turn for a caller whose first one refuses or hangs', async () => {
+    const { pool, state } = make({ nodes });
+    Object.assign(state, { n0: 'refusing', n1: 'hanging', n2: 'hanging', n4: 'hanging' });
+    const caller = track(pool.use(({ node }) => state[node] ?? 'served'));
+    await pass(751);
+    expect(caller.value).toBe('served');
+  });
+});
+
+it.each([
+  ['some', ['a', 'd']],
+  ['all', ['d']],
+])('start() goes on with new nodes when setNodes replaces %s of them meanwhile', async (_, nodes) => {
+  const { pool, state, nodeStats } = make({ nodes: 'a,b', min: 2 });
+  Object.assign(state, { a: 'refusing', b: 'hanging' });
+  const started = track(pool.start());
+  await pass(10);
+  pool.setNodes(nodes);
+  await pass(500);
+  expect([started.settled, started.error, nodeStats('d').size]).toEqual([true, undefined, 2]);
+});
+
+it('caps the leases on a node, and opens no connection that it could not use', async () => {
+  const { pool, made } = make({ nodes: 'a,b', concurrency: 4 });
+  pool.maxLeasesPerNode = 6;
+  pool.reconfigure(pool.settings);
+  const callers = Array.from({ length: 40 }, () => track(pool.acquire({ node: 'a' })));
+  await pass();
+  expect([pool.stats().leases, made.length]).toEqual([6, 2]);
+  callers[0].value.release();
+  await pass();
+  expect([callers[6].settled, callers[7].settled, made.length]).toEqual([true, false, 2]);
 });

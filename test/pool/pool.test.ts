@@ -2,12 +2,10 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { getEventListeners } from 'node:events';
 import { describe, expect, it, vi } from 'vitest';
 import { createPool } from '../../src/index.js';
-import { gate, pass, releaseAll, rig, track, useFakeClock } from '../support/fakes.js';
+import { gate, never, pass, releaseAll, rig, sleep, track, useFakeClock } from '../support/fakes.js';
 
 useFakeClock();
 const make = (options?) => rig(createPool, options);
-const never = () => new Promise(() => {});
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const ids = (leases) => leases.map(({ value }) => value.id);
 
 /** A pool whose server can be taken away. */

@@ -1,3 +1,4 @@
+import { scheduler } from 'node:timers/promises';
 import { afterEach, beforeEach, vi } from 'vitest';
 
 export function useFakeClock() {
@@ -6,6 +7,37 @@ export function useFakeClock() {
 }
 
 export const pass = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
+
+/** Waits on whichever clock is in force. */
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export const never = () => new Promise(() => {});
+
+/** `AbortSignal.timeout`, which fake timers do not reach. */
+export function timeoutSignal(ms) {
+  const control = new AbortController();
+  setTimeout(() => control.abort(new DOMException('Time is up', 'TimeoutError')), ms);
+  return control.signal;
+}
+
+/** Work that takes `ms`, unless the signal aborts first. */
+export function workFor(ms, signal) {
+  return new Promise((resolve, reject) => {
+    setTimeout(resolve, ms);
+    signal?.addEventListener('abort', () => reject(signal.reason));
+  });
+}
+
+/** Starts calls at random moments, `perSecond` on average, whether or not the earlier ones have ended. */
+export async function offer(random, perSecond, ms, call) {
+  const gapMs = () => (-1000 * Math.log(1 - random())) / perSecond;
+  for (let time = 0, next = gapMs(); time < ms; time++) {
+    for (; next < time + 1; next += gapMs()) void call();
+    vi.advanceTimersByTime(1);
+    // Lets every promise settle, far sooner than `pass` would.
+    await scheduler.yield();
+  }
+}
 
 /** A promise, and the means to settle it later. */
 export function gate() {
