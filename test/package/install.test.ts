@@ -25,7 +25,8 @@ const PROGRAMS = {
 
 const USERS_TEST = `
   test('adds', async () => {
-    const services = await openServices({ services: { lab: { type: 'thrift', nodes: 'ADDRESS' } } });
+    const services = await openServices({ services: { lab: { type: 'thrift', nodes: 'ADDRESS' } }, monitor: { type: 'http', port: 0 } });
+    expect(await (await fetch(services.monitoring.url)).text()).toContain('<title>');
     expect(await services.thrift('lab').client(Lab).add(1, 2)).toBe(3);
     await services.close();
   });`;
