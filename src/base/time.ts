@@ -39,6 +39,29 @@ function advanceTo(time: number): void {
   clock.offsetMs = Math.ceil(time - clock.source.now());
 }
 
+/** Reading the wall clock is half the cost of a borrow, so a tight loop reads it only now and then. */
+const TIGHT_LOOP_READS = 256;
+const REUSES = 63;
+const wall = { date: 0, reads: 0, reusesLeft: 0 };
+
+/** `Date.now()`. After hundreds of calls in one millisecond, a reading is reused a few times within the same tick. */
+export function wallClock(): number {
+  if (wall.reusesLeft > 0) {
+    wall.reusesLeft--;
+    return wall.date;
+  }
+  const date = Date.now();
+  wall.reads = date === wall.date ? wall.reads + 1 : 0;
+  wall.date = date;
+  if (wall.reads === TIGHT_LOOP_READS) nextTick(stopReusing);
+  if (wall.reads >= TIGHT_LOOP_READS) wall.reusesLeft = REUSES;
+  return date;
+}
+
+function stopReusing(): void {
+  wall.reads = wall.reusesLeft = 0;
+}
+
 // A resource inherits the stores of whoever makes it, and this module may be loaded inside a request. Node 20 has no
 // public way to leave them all, so they are taken off again.
 const nobody = new AsyncResource('millpond');

@@ -115,6 +115,7 @@ export class Executor<Connection extends Pooled> {
   async close(options: { timeoutMs?: number } = {}): Promise<void> {
     const { timeoutMs } = checkOptions<{ timeoutMs: number }>(this.cluster.subject, CLOSE_OPTIONS, options);
     const deadline = now() + timeoutMs;
+    this.cluster.windingDown = true;
     const finished = this.calls.close(timeoutMs);
     this.#stopLingering();
     await finished;

@@ -1,5 +1,5 @@
 import type { EventBody } from '../base/events.js';
-import { Alarm, now } from '../base/time.js';
+import { Alarm, now, wallClock } from '../base/time.js';
 import type { PoolSettings } from './options.js';
 import { CLOSING, IDLE, type Slot, type Stock, UNSTAMPED } from './stock.js';
 
@@ -66,7 +66,7 @@ export class Upkeep<T> {
    * It reads the wall clock, because the monotonic one stops while a laptop sleeps.
    */
   isBehind(): boolean {
-    return (this.due ||= Date.now() >= this.#dueAtDate || !this.#sweeper.isSet);
+    return (this.due ||= wallClock() >= this.#dueAtDate || !this.#sweeper.isSet);
   }
 
   /** Runs until the pool is empty and unwatched, so that a forgotten pool can be collected. */

@@ -12,9 +12,10 @@ const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 it("runs the pool page's examples", async () => {
   const echo = createServer((socket) => socket.on('error', () => {}).pipe(socket)).listen(0, '127.0.0.1');
   await once(echo, 'listening');
-  const [pool, cluster] = examplesIn('docs/pool.md');
+  const [pool, cluster, keyed] = examplesIn('docs/pool.md');
   expect(await runExamples(pool, { replace: { 7000: String(echo.address().port) } })).toBe('hello');
   expect(await runExamples(cluster)).toBe('c:9090');
+  expect(await runExamples(keyed)).toBe('acme');
   echo.close();
 });
 
