@@ -30,6 +30,8 @@ const sortedLetters = (name: string): string => name.split('').toSorted().join('
 
 /** How many typos lie between two simplified names, or `Infinity` if one is not plausibly the other. */
 function distance(typed: string, name: string): number {
+  // However near in spelling, the other bound is never what was meant.
+  if (/^(minmax|maxmin)$/.test(typed.slice(0, 3) + name.slice(0, 3))) return Infinity;
   const edits = leven(typed, name);
   if (edits === 0) return 0;
   const isSwap = edits === 2 && sortedLetters(typed) === sortedLetters(name);

@@ -68,6 +68,10 @@ export class Overlay {
     if (earlier.length > 0 && (value === undefined || last.value === '')) return this.#combine(earlier, path, above);
     // A null that removes nothing stays, so that a misspelt key is still reported.
     if (earlier.length > 0 && last.value === null) return REMOVED;
+    if (last.value === null && last.layer.index > 0 && path.length === 2 && path[0] === 'services') {
+      this.#report(path, 'cannot be removed: no earlier file has a service spelt so');
+      return REMOVED;
+    }
     if (value instanceof Bare) return unwrap(value, path);
     if (!(isPlain(value) || Array.isArray(value)) || isOpaque(value, path)) return value;
     if (above.includes(value)) return this.#report(path, 'holds itself');
@@ -82,7 +86,8 @@ export class Overlay {
 
   /** Merges the objects that come after the last value which is no object. */
   async #merge(written: readonly Written[], path: KeyPath, within: readonly unknown[]): Promise<unknown> {
-    const present = written.filter(({ value }) => value !== undefined && value !== '');
+    const present: Written[] = [];
+    for (const entry of written) if (!(await this.#isEmpty(entry))) present.push(entry);
     const objects = present.slice(present.findLastIndex(({ value }) => !isPlain(value) || isOpaque(value, path)) + 1);
     const entries: [string, unknown][] = [];
     for (const key of new Set(objects.flatMap(({ value }) => Object.keys(value as object)))) {
@@ -90,6 +95,13 @@ export class Overlay {
       if (value !== REMOVED) entries.push([key, value]);
     }
     return Object.fromEntries(entries);
+  }
+
+  /** Its problems are not reported, since it is overridden. */
+  async #isEmpty({ value, layer }: Written): Promise<boolean> {
+    if (typeof value !== 'string' || value === '') return value === undefined || value === '';
+    const { text, problems } = await this.#variables.fill(value, layer.folder);
+    return text === undefined && problems.length === 0;
   }
 
   async #fill(written: string, layer: Layer, path: KeyPath): Promise<string | null | undefined> {

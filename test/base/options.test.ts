@@ -67,6 +67,10 @@ describe('a wrong key', () => {
     expect(hintFor(key)).toBe(''),
   );
 
+  it('is never pointed to the opposite bound', () => {
+    expect(() => checkOptions('it', { maxIdle: { kind: 'integer', help: '' } }, { minIdle: 1 })).toThrow(/option$/);
+  });
+
   it('that is a whole path is told how to nest', () => expect(hintFor('pool.max')).toBe('; write pool: { max: … }'));
 });
 

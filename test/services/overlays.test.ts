@@ -62,6 +62,17 @@ describe('a later file', () => {
     expect([pool.min, pool.max]).toEqual([0, 7]);
   });
 
+  it('reaches the base past a file whose variable is unset', async () => {
+    const { pool } = (await over(grid('pool: ${UNSET:-}'), grid('pool: { max: 7 }'))).grid;
+    expect([pool.min, pool.max]).toEqual([2, 7]);
+  });
+
+  it('is told when the service that it removes is not there', async () => {
+    await expect(over('services:\n  othre: null\n')).rejects.toThrow(
+      /a problem:\n.*:2: services.othre: cannot be removed: no earlier file/,
+    );
+  });
+
   it('has paths of its own folder, beside those of the earlier one', async () => {
     const files = layered([grid('tls: { certFile: cert.pem }\npassword: ${file:secret}')], { 'env/secret': 'p' });
     const { tls, password } = (await settingsIn(files)).grid;
@@ -95,7 +106,7 @@ describe('a later file', () => {
       'base:11: services.grid.pool.min: must not exceed max (2 is above 1)',
       'env/0:5: services.grid.pool.idleTimout: is not an option; did you mean "idleTimeoutMs"?',
       'env/0:6: services.grid.username: the variable UNSET is not set',
-      expect.stringMatching(/^env\/1:2: services.ohter.type: is required/),
+      expect.stringMatching(/^env\/1:2: services.ohter: cannot be removed/),
       'env/1:3: monitors: is not a section; did you mean "monitor"?',
     ]);
   });
