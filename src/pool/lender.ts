@@ -131,7 +131,7 @@ export abstract class Lender<T> {
   /** Queues a caller whom `tryBorrow` could not serve, or throws `QUEUE_FULL`. It may be answered before this returns. */
   enqueue(waiter: Waiter<T>): void {
     const lender = this.route(waiter.request);
-    if (lender.isFull()) lender.refuse();
+    if (lender.isFull() && !lender.makeRoom(waiter.request)) throw lender.refusal();
     lender.queue.push(waiter, waiter.request.timeoutMs ?? lender.settings.acquireTimeoutMs);
     if (!lender.saturated) lender.serve();
   }
@@ -222,11 +222,20 @@ export abstract class Lender<T> {
     return this.queue.size >= limit * concurrency - leases;
   }
 
-  protected refuse(): never {
+  /** A full queue turns away a caller of lower priority than the new one, if it has any. */
+  makeRoom(request: Borrow): boolean {
+    const waiter = this.queue.lastBelow(request);
+    if (waiter === undefined) return false;
+    this.queue.remove(waiter);
+    waiter.fail(this.refusal());
+    return true;
+  }
+
+  protected refusal(): MillpondError {
     this.refused++;
     this.emit({ type: 'queueFull' });
     const { maxWaiting } = this.settings;
-    throw new MillpondError('QUEUE_FULL', `${this.subject}: the queue is full (maxWaiting is ${maxWaiting})`);
+    return new MillpondError('QUEUE_FULL', `${this.subject}: the queue is full (maxWaiting is ${maxWaiting})`);
   }
 
   /** Copies the options, so that changing them later changes nothing. */

@@ -7,7 +7,7 @@ import type { Waiter } from './waiter.js';
 export class Line<T> {
   readonly queue: Queue<T>;
   oldest: Waiter<T> | undefined = undefined;
-  #newest: Waiter<T> | undefined = undefined;
+  newest: Waiter<T> | undefined = undefined;
   #length = 0;
   /** Kept from the first time-out until the line is empty. */
   #overload: Overload | undefined = undefined;
@@ -18,15 +18,15 @@ export class Line<T> {
 
   /** Whose turn it is. */
   get next(): Waiter<T> | undefined {
-    return this.#overload?.newestFirst ? this.#newest : this.oldest;
+    return this.#overload?.newestFirst ? this.newest : this.oldest;
   }
 
   push(waiter: Waiter<T>): void {
     waiter.line = this;
-    waiter.ahead = this.#newest;
-    if (this.#newest === undefined) this.oldest = waiter;
-    else this.#newest.behind = waiter;
-    this.#newest = waiter;
+    waiter.ahead = this.newest;
+    if (this.newest === undefined) this.oldest = waiter;
+    else this.newest.behind = waiter;
+    this.newest = waiter;
     this.#length++;
   }
 
@@ -34,7 +34,7 @@ export class Line<T> {
     const { ahead, behind } = waiter;
     if (ahead === undefined) this.oldest = behind;
     else ahead.behind = behind;
-    if (behind === undefined) this.#newest = ahead;
+    if (behind === undefined) this.newest = ahead;
     else behind.ahead = ahead;
     waiter.line = waiter.ahead = waiter.behind = undefined;
     if (--this.#length === 0) this.#overload = undefined;

@@ -70,6 +70,12 @@ export class Queue<T> {
     return [this.#high, this.#ordered, this.#normal, this.#low];
   }
 
+  /** The caller who would be served last, if its priority is lower than this one. */
+  lastBelow({ priority }: Borrow): Waiter<T> | undefined {
+    if (priority === 'low') return undefined;
+    return this.#low.newest ?? (priority === 'high' ? this.#normal.newest : undefined);
+  }
+
   /** How many connections would serve everybody. */
   connectionsNeeded(concurrency: number): number {
     return concurrency === 1 ? this.size : this.#exclusives + Math.ceil((this.size - this.#exclusives) / concurrency);

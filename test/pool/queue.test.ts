@@ -48,6 +48,17 @@ describe.each([
     expect(order).toEqual([2, 5, 1, 4, 0, 3]);
   });
 
+  it('makes room in a full queue by refusing a caller of lower priority', async () => {
+    const { pool } = rig(create, { max: 1, maxWaiting: 2, ...options });
+    const holder = await pool.acquire(where);
+    const priorities = ['low', 'low', 'low', 'normal', 'high', 'normal'];
+    const callers = priorities.map((priority) => track(pool.use(() => priority, { ...where, priority })));
+    holder.release();
+    await pass();
+    expect(callers.map(({ value, error }) => value ?? error.code).join(' ')).toBe('QUEUE_FULL QUEUE_FULL QUEUE_FULL normal high QUEUE_FULL');
+    expect(pool.stats().refused).toBe(4);
+  });
+
   it.each([{ timeout: 1 }, { priority: 'urgent' }, { exclusive: 'yes' }])('refuses %o', async (mistake) => {
     const { pool } = rig(create, options);
     const error = { code: 'INVALID_OPTION', message: expect.stringContaining(Object.keys(mistake)[0]) };
