@@ -8,7 +8,7 @@ export const LONGEST_MS = 2 ** 31 - 1;
 /** A real timer never fires this much before its time. */
 const EARLY_MS = 5;
 
-const atLoad = { setTimeout, setInterval, clearInterval };
+const atLoad = { setTimeout, clearTimeout, setInterval, clearInterval };
 
 /** `process.nextTick`, which Jest would fake. */
 export const nextTick = process.nextTick.bind(process);
@@ -88,6 +88,8 @@ export class Alarm {
   #time = Infinity;
   #timer: Timer | undefined;
   #setWith: typeof setTimeout | undefined;
+  /** A fake timer keeps no process alive, so a real one of the same length does that for it. */
+  #standIn: Timer | undefined;
 
   constructor(work: () => void) {
     this.#work = work;
@@ -105,6 +107,7 @@ export class Alarm {
       if (this.#timer !== timer) return;
       // Some tests fake timers but no clock.
       if (this.isSet && now() < time - EARLY_MS) advanceTo(Math.min(time, now() + LONGEST_MS));
+      this.keepProcessAlive(false);
       this.#timer = this.#setWith = undefined;
       this.#work();
     });
@@ -118,11 +121,15 @@ export class Alarm {
   keepProcessAlive(keep: boolean): void {
     if (keep) this.#timer?.ref();
     else this.#timer?.unref();
+    if (this.#timer === undefined || this.#setWith === atLoad.setTimeout) return;
+    const { setTimeout, clearTimeout } = atLoad;
+    clearTimeout(this.#standIn);
+    if (keep) this.#standIn = setTimeout(() => {}, Math.min(Math.max(this.#time - now(), 0), LONGEST_MS));
   }
 
   clear(): void {
+    this.keepProcessAlive(false);
     if (this.isSet) clearTimeout(this.#timer);
-    else this.#timer?.unref();
     this.#timer = this.#setWith = undefined;
   }
 }

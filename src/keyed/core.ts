@@ -117,7 +117,8 @@ export class KeyedCore<T> extends Lender<T> implements KeyedPool<T>, EntryOwner<
     const entry = this.#entries.get(waiter.request.key as string) as Entry<T>;
     const { maxWaiting } = this.settings;
     const { pool } = entry;
-    const isFull = maxWaiting > 0 ? this.#waiting >= maxWaiting : pool.isFull() || !(pool.hasVacancy || this.#budget.hasRoom);
+    const isFull =
+      maxWaiting > 0 ? this.#waiting >= maxWaiting : pool.isFull() || !(pool.hasVacancy || this.#budget.hasRoom);
     if (isFull && !pool.makeRoom(waiter.request)) {
       // A key that came only for this caller is forgotten again.
       pool.serve();

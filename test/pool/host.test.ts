@@ -207,6 +207,17 @@ for (const major of [undefined, 22, 24, 26]) {
       expect((await script(source)).split(',')).toEqual([...nowhere, 'work:second']);
     });
 
+    it('a waiting caller keeps the process alive under fake timers too', async () => {
+      const source = `
+        import { mock } from 'node:test';
+        import { createPool } from 'millpond';
+        const realSetTimeout = setTimeout;
+        mock.timers.enable();
+        const create = () => new Promise((resolve) => realSetTimeout(resolve, 50, 'served').unref());
+        createPool({ create }).use(console.log);`;
+      expect(await script(source)).toContain('served');
+    });
+
     it.each([
       ['before', undefined],
       ['after', undefined],

@@ -55,7 +55,9 @@ describe.each([
     const callers = priorities.map((priority) => track(pool.use(() => priority, { ...where, priority })));
     holder.release();
     await pass();
-    expect(callers.map(({ value, error }) => value ?? error.code).join(' ')).toBe('QUEUE_FULL QUEUE_FULL QUEUE_FULL normal high QUEUE_FULL');
+    expect(callers.map(({ value, error }) => value ?? error.code).join(' ')).toBe(
+      'QUEUE_FULL QUEUE_FULL QUEUE_FULL normal high QUEUE_FULL',
+    );
     expect(pool.stats().refused).toBe(4);
   });
 
