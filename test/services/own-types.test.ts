@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { inspect } from 'node:util';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openServices } from '../../src/services/index.js';
 import { closing, saved, textAt } from '../monitor/support.js';
 import { failureOf } from '../support/common.js';
@@ -45,6 +45,26 @@ describe('a type of your own', () => {
     expect(await problemsFrom(openServices(file), file)).toEqual([
       expect.stringContaining(`f:4: services.db.type: ${cause}`),
     ]);
+  });
+
+  it('stops start-up if it never answers', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const silent = vi.fn(() => new Promise(() => {}));
+    const failure = failureOf(open({ db: { type: 'silent' } }, { silent }));
+    await vi.waitFor(() => expect(silent).toHaveBeenCalled());
+    await vi.advanceTimersByTimeAsync(60_000);
+    expect((await failure).message).toContain('services.db.type: "silent" gave no hooks within 60 s');
+  });
+
+  it('may change its options without seeming changed to a reload', async () => {
+    const filling = (options) => {
+      options.hosts[0].port ??= 5432;
+      return echo(options);
+    };
+    const services = await open({ db: { type: 'filling', options: { hosts: [{ name: 'a' }] } } }, { filling });
+    expect((await services.reload()).changed).toEqual([]);
+    expect((await borrowed(services.pool('db'))).options).toEqual({ hosts: [{ name: 'a', port: 5432 }] });
   });
 
   it('may be named in any letter case, and is suggested only when near', async () => {
