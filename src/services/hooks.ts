@@ -12,7 +12,7 @@ const SHORTEST_SECRET = 4;
 const LONGEST_WAIT_MS = 60_000;
 const NO_ANSWER = Symbol('no answer');
 
-/** A type may fill in its options. Had it done so to ours, every reload would find them changed. */
+/** A type may fill in its options. Had it done so to ours, every reload would ask it again. */
 function copyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(copyOf);
   return isPlain(value) ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copyOf(item)])) : value;

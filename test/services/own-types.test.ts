@@ -57,13 +57,14 @@ describe('a type of your own', () => {
     expect((await failure).message).toContain('services.db.type: "silent" gave no hooks within 60 s');
   });
 
-  it('may change its options without seeming changed to a reload', async () => {
-    const filling = (options) => {
+  it('may change its options, and is not asked again by a reload', async () => {
+    const filling = vi.fn((options) => {
       options.hosts[0].port ??= 5432;
       return echo(options);
-    };
+    });
     const services = await open({ db: { type: 'filling', options: { hosts: [{ name: 'a' }] } } }, { filling });
     expect((await services.reload()).changed).toEqual([]);
+    expect(filling).toHaveBeenCalledTimes(1);
     expect((await borrowed(services.pool('db'))).options).toEqual({ hosts: [{ name: 'a', port: 5432 }] });
   });
 
