@@ -21,7 +21,7 @@ async function post(socket, n) {
 }
 
 export async function loadGateway(server, grid, seconds) {
-  const { url, child, exited } = await startGateway(server.address);
+  const { url, child, exited } = await startGateway(server.address, server.sqlPort);
   const [acknowledged, statuses, sockets] = [new Ledger(), {}, []];
   let [next, isOver, connections] = [0, false, 0];
   const device = async (socket) => {

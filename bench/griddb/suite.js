@@ -6,6 +6,7 @@ import { connectGridDB } from 'millpond/griddb';
 import { missing, startGridDB } from '../../test/griddb/server.js';
 import { compare, figure, node, printHeader, printRow, selected } from '../harness.js';
 import { loadGateway, REQUESTS } from './gateway.js';
+import { reads } from './reads.js';
 import { SHAPES } from './shapes.js';
 
 const CONTENDERS = ['millpond', 'griddb-node-api'];
@@ -30,7 +31,7 @@ const GOALS = [
   },
   { title: '`put` of 10,000 rows at once', goal: 1.4, work: { call: 'putRows', rows: 10_000, callers: 1 } },
   ...perCallers('`put`', 0.8, { call: 'put' }, [1]),
-  ...perCallers('`get`', 0.8, { call: 'get', stored: 10_000 }, [1]),
+  ...perCallers('`get`', 1, { call: 'get', stored: 10_000 }, [1]),
 ];
 
 /** A case at its usual size and at ten times that. `#` is the figure that grows. */
@@ -138,4 +139,6 @@ export default async function suite() {
   } finally {
     await server.stop();
   }
+  console.log();
+  await reads();
 }

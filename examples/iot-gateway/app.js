@@ -1,7 +1,7 @@
 // The gateway's routes. Each sensor has a time series of its own, made when its first reading comes.
 import Fastify from 'fastify';
+import { Sensors } from './sensors.js';
 
-const SERIES = { type: 'timeSeries', columns: { time: 'timestamp', value: 'double' }, ifNotExists: true };
 const MOST_READINGS = 10_000;
 /** The database is saturated or out of reach. A reading is keyed by its time, so sending it again is always safe. */
 const BUSY = ['QUEUE_FULL', 'ACQUIRE_TIMEOUT', 'CALL_TIMEOUT', 'CONNECT_FAILED', 'CONNECTION_LOST', 'POOL_CLOSED'];
@@ -17,7 +17,8 @@ const params = object({ sensor: { type: 'string', pattern: '^[a-z0-9_-]{1,64}$' 
 const time = { type: 'string' };
 const reading = object({ time, value: { type: 'number' } });
 const body = { anyOf: [reading, { type: 'array', items: reading, maxItems: MOST_READINGS }] };
-const querystring = object({ from: time, to: time, limit: { type: 'string', pattern: '^[1-9][0-9]{0,3}$' } }, []);
+const limit = { type: 'string', pattern: '^([1-9][0-9]{0,3}|10000)$' };
+const span = { from: time, to: time };
 
 function statusOf({ code, failures, statusCode = 500 }) {
   const codes = failures?.map(({ error }) => error.code) ?? [code];
@@ -30,24 +31,22 @@ export function buildApp(grid) {
   // By default Fastify would turn a null value into 0, and drop a misspelt field.
   const app = Fastify({ ajv: { customOptions: { coerceTypes: false, removeAdditional: false } } });
   let isDraining = false;
+  const sensors = new Sensors(grid);
 
   app.post('/sensors/:sensor/readings', { schema: { params, body } }, async (request, reply) => {
-    const name = `sensor_${request.params.sensor}`;
-    try {
-      await grid.put(name, request.body);
-    } catch (error) {
-      if (error.code !== 'UNKNOWN_TABLE') throw error;
-      await grid.createContainer(name, SERIES);
-      await grid.put(name, request.body);
-    }
+    await sensors.store(request.params.sensor, request.body);
     return reply.code(204).send();
   });
 
-  app.get('/sensors/:sensor/readings', { schema: { params, querystring } }, (request) => {
-    const { from = new Date(0), to, limit = MOST_READINGS } = request.query;
-    const range = to === undefined ? { gte: from } : { gte: from, lt: to };
-    return grid.search(`sensor_${request.params.sensor}`, { time: range }, { limit: Number(limit) });
-  });
+  app.get('/sensors/:sensor/readings', { schema: { params, querystring: object({ ...span, limit }, []) } }, (request) =>
+    sensors.readings(request.params.sensor, request.query, Number(request.query.limit ?? MOST_READINGS)),
+  );
+
+  app.get('/sensors/:sensor/hourly', { schema: { params, querystring: object(span, []) } }, (request) =>
+    sensors.hourlyMeans(request.params.sensor, request.query),
+  );
+
+  app.get('/sensors/latest', () => sensors.latest());
 
   app.get('/stats', async () => grid.stats());
 

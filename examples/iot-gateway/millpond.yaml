@@ -2,6 +2,7 @@ services:
   sensors:
     type: griddb
     nodes: ${GRIDDB_NODES}
+    sqlPort: ${GRIDDB_SQL_PORT:-20001}
     clusterName: ${GRIDDB_CLUSTER}
     username: ${GRIDDB_USERNAME}
     password: ${GRIDDB_PASSWORD}

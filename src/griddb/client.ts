@@ -153,6 +153,15 @@ export class GridDBClient<Containers> extends Driver<Connection> implements Grid
     return this.#stream('query', String(name), options, () => this.#reads.query(foldName(name), query));
   }
 
+  queryMany<Results>(names: unknown, query: unknown, options?: LookUpOptions): Promise<Results> {
+    const work = (call: Call): Promise<unknown> => {
+      if (!Array.isArray(names))
+        throw new MillpondError('INVALID_VALUE', `queryMany takes a list of names, not ${kindOf(names)}`);
+      return this.#reads.queryMany(call, Array.from(names, foldName), query);
+    };
+    return this.#calls.run('queryMany', undefined, options, work, LOOK_UP) as Promise<Results>;
+  }
+
   sql<Result>(statement: unknown, options?: LookUpOptions): RowStream<Result> {
     return this.#stream('sql', undefined, options, () => this.#context.sqlPort.stream(Sql.statementOf(statement)));
   }

@@ -120,6 +120,17 @@ export interface GridDB<Containers = AnyTables> extends Service {
     query: Tql | string,
     options?: LookUpOptions,
   ): RowStream<Result>;
+  /** Runs the same TQL on each container, and gives the rows of each in the names' order. One failure fails the call. */
+  queryMany<Name extends NameOf<Containers>>(
+    names: readonly Name[],
+    query: Tql | string,
+    options?: LookUpOptions,
+  ): Promise<Containers[Name][][]>;
+  queryMany<Result extends object>(
+    names: readonly NameOf<Containers>[],
+    query: Tql | string,
+    options?: LookUpOptions,
+  ): Promise<Result[][]>;
 
   /** Runs SQL that gives rows, and streams them. A deadline or an abort cancels it on the server. */
   sql<Result = Row>(statement: Sql | string, options?: LookUpOptions): RowStream<Result>;

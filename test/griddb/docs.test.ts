@@ -12,13 +12,22 @@ const PAGE = 'docs/griddb.md';
 const env = { GRIDDB_PASSWORD: LOGIN.password };
 const { recorded } = griddbTests('docs');
 
-recorded("runs the page's examples", async ({ front }) => {
-  const output = await runExamples(examplesIn(PAGE), { env, replace: { '127.0.0.1:10001': front.address } });
+recorded("runs the page's examples", async ({ front, sqlFront }) => {
+  const replace = { "'127.0.0.1:10001'],": `'${front.address}'], sqlPort: ${sqlFront.port},` };
+  const output = await runExamples(examplesIn(PAGE), { env, replace });
   expect(output.split('\n')).toEqual([
     '{ time: 2026-01-01T00:00:00.000Z, value: 0.5 }',
     'ROWS_FAILED 1',
     "[ { item: 'bolt' } ]",
     '40',
+    'bolt',
+    'washer',
+    '0.5',
+    '1',
+    "[ { item: 'washer' } ]",
+    '[ { time: 2026-01-01T00:00:00.000Z, mean: 0.5 } ]',
+    '1',
+    '1',
     '39',
   ]);
 });

@@ -5,19 +5,23 @@ import { createInterface } from 'node:readline';
 import { ROOT } from '../support/script.js';
 import { LOGIN } from './server.js';
 
-export async function startGateway(node) {
+export async function startGateway(node, sqlPort, settings) {
   const env = {
     ...process.env,
     HOST: '127.0.0.1',
     PORT: '0',
     GRIDDB_NODES: node,
+    GRIDDB_SQL_PORT: String(sqlPort),
     GRIDDB_CLUSTER: LOGIN.clusterName,
     GRIDDB_USERNAME: LOGIN.username,
     GRIDDB_PASSWORD: LOGIN.password,
+    // Nothing is too old, so the first sweep's statements are the same on any day.
+    KEEP_DAYS: '100000',
+    ...settings,
   };
   const child = spawn(process.execPath, ['examples/iot-gateway/main.js'], { cwd: ROOT, env });
   const complaints = child.stderr.toArray();
   const exited = once(child, 'exit');
-  for await (const url of createInterface({ input: child.stdout })) return { url, child, exited };
+  for await (const url of createInterface({ input: child.stdout })) return { url, child, exited, complaints };
   throw new Error(`the gateway did not start: ${(await complaints).join('')}`);
 }

@@ -74,6 +74,26 @@ recorded('fails only the caller whose part of a merged read is bad', async ({ gr
   expect(await outcomes([grid.get(dropped, 0), grid.get(plain, 2)])).toEqual(['UNKNOWN_TABLE', item(2)]);
 });
 
+recorded(
+  'runs one query on many containers, known or not, and follows their changes',
+  async ({ grid, connect, front, redefine }) => {
+    const names = await several(grid, 'asked', 3);
+    await grid.createContainer('asked@2', ITEMS);
+    await grid.describeContainer('asked@2');
+    const other = await connect();
+    expect(await grid.queryMany([names[2], 'ASKED@2', names[0]], LATEST)).toEqual([[item(2)], [], [item(0)]]);
+    expect(await other.queryMany([names[1]], LATEST)).toEqual([[item(1)]]);
+    const before = front.count('multiQuery');
+    expect((await grid.queryMany(names, 'select count(*)')).flat()).toEqual(names.map(() => ({ value: 1n })));
+    expect(front.count('multiQuery')).toBe(before + 1);
+    expect((await grid.queryMany(names, 'select sum(id)')).flat()).toEqual([0, 1, 2].map((value) => ({ value })));
+    await redefine(names[1], { columns: { ...ITEMS.columns, extra: 'int8' } });
+    expect(await grid.queryMany(names.slice(0, 2), LATEST)).toEqual([[item(0)], [{ ...item(1), extra: null }]]);
+    expect(await failureOf(grid.queryMany(['absent'], LATEST))).toMatchObject({ code: 'UNKNOWN_TABLE' });
+    expect(await grid.queryMany([], LATEST)).toEqual([]);
+  },
+);
+
 recorded('answers the others when one caller of a merged read leaves', async ({ grid, front }) => {
   const [first, second] = await several(grid, 'left', 2);
   const control = new AbortController();
@@ -129,4 +149,5 @@ real('pages each long result of a merged query to its end', async ({ grid, front
   for (const name of names) await grid.put(name, items(3000));
   const results = await Promise.all(names.map((name) => grid.query(name, 'select * order by id').toArray()));
   expect([results, front.count('multiQuery')]).toEqual([names.map(() => items(3000)), 1]);
+  expect(await grid.queryMany(names, 'select * order by id')).toEqual(results);
 });

@@ -292,6 +292,7 @@ recorded('refuses an unknown option on every call', async ({ grid }) => {
     grid.search('typo', {}, options),
     grid.count('typo', {}, options),
     grid.query('typo', 'select *', options).toArray(),
+    grid.queryMany(['typo'], 'select *', options),
     grid.sql('SELECT 1', options).toArray(),
     grid.execute('DROP TABLE typo', options),
     grid.transaction('typo', () => {}, options),

@@ -64,6 +64,23 @@ recorded('counts rightly under a test of a column that has nulls', async ({ grid
   ]);
 });
 
+recorded('prepares a statement once, and runs it on what its table has become', async ({ grid, sqlFront }) => {
+  const find = (id) => grid.sql(sql`SELECT * FROM reused WHERE id = ${id}`).toArray();
+  await grid.createContainer('reused', ITEMS);
+  await grid.put('reused', items(2));
+  expect([await find(0), await find(1), await find(null)]).toEqual([[item(0)], [item(1)], []]);
+  await grid.dropContainer('reused');
+  await grid.createContainer('reused', { columns: { id: 'double' }, primaryKey: [] });
+  await grid.put('reused', { id: 0.5 });
+  expect([await find(0.5), sqlFront.count('sqlPrepare')]).toEqual([[{ id: 0.5 }], 1]);
+});
+
+real('leaves no more statements open on the server than it keeps for reuse', async ({ grid }) => {
+  for (let at = 0; at < 400; at++) await grid.sql(sql`SELECT ${at} AS ${sql.name(`c${at % 200}`)}`).toArray();
+  const [{ open }] = await grid.sql('SELECT COUNT(*) AS open FROM "#sqls"').toArray();
+  expect(open).toBeLessThan(140);
+});
+
 recorded('gives each column a name of its own', async ({ grid }) => {
   const [row] = await grid.sql('SELECT 1 AS a, 2 AS a, 3 AS a_2, 4, 5 AS "__proto__"').toArray();
   expect(Object.entries(row)).toEqual([

@@ -24,19 +24,16 @@ const RECENT_MS = 100;
 const SILENCE_MS = 10_000;
 
 /** Says which of the login's settings the server refused. */
-function loginError(
-  error: unknown,
-  { node, protocol }: Connection,
-  { clusterName, username, database }: Login,
-): unknown {
+function loginError(error: unknown, { node, protocol }: Connection, { clusterName, database }: Login): unknown {
   const fault = faultOf(error);
+  // With no cause: the server quotes the user's name, which is the password if the two were swapped.
   const refused = (what: string): MillpondError =>
-    new MillpondError('AUTH_FAILED', `GridDB at ${node} ${what}`, { cause: error, permanent: true, serverCode: fault });
+    new MillpondError('AUTH_FAILED', `GridDB at ${node} ${what}`, { permanent: true, serverCode: fault });
   if (fault === Fault.wrongCluster)
     return refused(`is not in a cluster named ${quote(clusterName)}; check clusterName and its letter case`);
   if (fault === Fault.wrongLogin) {
     const orDatabase = database === 'public' ? '' : `, or the user has no database ${quote(database)}`;
-    return refused(`refused the user ${quote(username)}: wrong username or password${orDatabase}`);
+    return refused(`refused the login: wrong username or password${orDatabase}`);
   }
   if (fault === Fault.wrongVersion) {
     const [port, option] = protocol === Protocol.sql ? ['SQL', 'sqlPort'] : ['NoSQL', 'nodes'];

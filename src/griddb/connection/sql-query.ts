@@ -17,17 +17,50 @@ import type { Connection } from './connection.js';
 
 /** A request's partition only chooses the server's thread. A node has four of those by default. */
 const MOST_LANES = 4;
+/** Prepared statements that a connection keeps for reuse, and the longest text that is worth it. */
+const MOST_PREPARED = 128;
+const LONGEST_PREPARED = 2000;
 
 /** What the queries on one connection share. */
 class SqlSession {
   readonly client = randomBytes(16);
   /** By partition, the queries that have ended. Each is closed along with a later request, or with the connection. */
   readonly ended: number[][];
+  /** By text, the prepared queries that are not running. The text that has been there longest comes first. */
+  readonly #prepared = new Map<string, number[]>();
+  #preparedCount = 0;
   lastQuery = 0;
   lastRequest = 1;
 
   constructor(partitions: number) {
     this.ended = Array.from({ length: Math.min(partitions, MOST_LANES) }, () => []);
+  }
+
+  partitionOf(query: number): number {
+    return query % this.ended.length;
+  }
+
+  takePrepared(text: string): number | undefined {
+    const idle = this.#prepared.get(text);
+    if (idle === undefined) return undefined;
+    if (idle.length === 1) this.#prepared.delete(text);
+    this.#preparedCount--;
+    return idle.pop();
+  }
+
+  /** Takes a query that has run to its end. */
+  retire(query: number, { text, codes }: SqlStatement): void {
+    if (codes.length === 0 || text.length > LONGEST_PREPARED) return this.#end(query);
+    const idle = this.#prepared.get(text);
+    if (idle === undefined) this.#prepared.set(text, [query]);
+    else idle.push(query);
+    if (++this.#preparedCount <= MOST_PREPARED) return;
+    const [oldest = text] = this.#prepared.keys();
+    this.#end(this.takePrepared(oldest) as number);
+  }
+
+  #end(query: number): void {
+    this.ended[this.partitionOf(query)]?.push(query);
   }
 }
 
@@ -42,16 +75,19 @@ export class SqlQuery implements QueryId {
   readonly #partition: number;
   readonly #statement: SqlStatement;
   readonly #read: (reply: Reader) => SqlReply;
+  readonly #isPrepared: boolean;
   #isOpen = true;
 
   constructor(connection: Connection, statement: SqlStatement, mode: Int64Mode) {
     let session = sessions.get(connection);
     if (session === undefined) sessions.set(connection, (session = new SqlSession(connection.partitions)));
     this.client = session.client;
-    this.number = ++session.lastQuery;
+    const prepared = statement.codes.length === 0 ? undefined : session.takePrepared(statement.text);
+    this.#isPrepared = prepared !== undefined;
+    this.number = prepared ?? ++session.lastQuery;
     this.#connection = connection;
     this.#session = session;
-    this.#partition = this.number % session.ended.length;
+    this.#partition = session.partitionOf(this.number);
     this.#statement = statement;
     this.#read = (reply) => readSqlReply(reply, mode);
   }
@@ -60,10 +96,11 @@ export class SqlQuery implements QueryId {
   async start(caller: Operation, operation: SqlOperation.query | SqlOperation.update): Promise<SqlReply> {
     const statement = this.#statement;
     const { text } = statement;
-    const closes = this.#ended.pop();
+    const closes = this.#session.ended[this.#partition]?.pop();
     let refusal: unknown;
     try {
       if (statement.codes.length === 0) return await this.#ask(caller, { operation, query: this, text, closes });
+      if (this.#isPrepared) return await this.#ask(caller, { operation, query: this, parameters: statement, closes });
       const id = ++this.#session.lastRequest;
       const prepare = sqlRequest(id, this.#partition, { operation: SqlOperation.prepare, query: this, text, closes });
       this.#connection.request(id, prepare, ignore).catch((error) => (refusal = error));
@@ -86,17 +123,13 @@ export class SqlQuery implements QueryId {
     this.#connection.tell(sqlRequest(id, this.#partition, { operation: SqlOperation.close, query: this }));
   }
 
-  get #ended(): number[] {
-    return this.#session.ended[this.#partition] as number[];
-  }
-
   async #ask(caller: Operation, request: SqlRequest): Promise<SqlReply> {
     const id = ++this.#session.lastRequest;
     try {
       const reply = await this.#connection.request(id, sqlRequest(id, this.#partition, request), this.#read, caller);
       if (reply.hasMore) return reply;
       this.#isOpen = false;
-      this.#ended.push(this.number);
+      this.#session.retire(this.number, this.#statement);
       return reply;
     } catch (error) {
       // The server's own time-out stops nothing. A cancel is taken out of turn, and so misses a query that has yet to begin.

@@ -92,12 +92,13 @@ export function readIdentity(
 export function readDescription(reply: Reader): Description | undefined {
   const found = readIdentity(reply);
   if (found === undefined) return undefined;
-  const { definition, ...identity } = found;
+  const { definition, name, id, version, isPartitioned } = found;
   const start = definition.at;
   const type = TYPES[definition.byte()];
-  if (type === undefined) throw protocolError(`container ${quote(identity.name)} is of an unknown type`);
-  const schema = readSchema(definition, identity.name);
-  return { ...identity, ...schema, type, signature: definition.bytes.toString('latin1', start, definition.at) };
+  if (type === undefined) throw protocolError(`container ${quote(name)} is of an unknown type`);
+  const { columns, keyCount } = readSchema(definition, name);
+  const signature = definition.bytes.toString('latin1', start, definition.at);
+  return { name, type, id, version, isPartitioned, columns, keyCount, signature };
 }
 
 export function namesRequest(id: number, partition: number): Buffer {

@@ -1,4 +1,4 @@
-import type { Int64, Int64Mode } from '../../rows/int64.js';
+import { type Int64, type Int64Mode, setInt64 } from '../../rows/int64.js';
 import type { Row } from '../../rows/types.js';
 import { type Code, Format, KINDS } from '../wire/columns.js';
 import { type BlockReader, fixedReader, RowReader } from '../wire/row-reader.js';
@@ -52,18 +52,34 @@ export function multiQueryRequest(
   writeOptions(out);
   out.int32(parts.length);
   let nextId = id;
+  let last: { query: Query; from: number; to: number } | undefined;
   for (const { container, query } of parts) {
-    out.int32(Statement.query);
-    out.int64(session === NO_SESSION ? 0 : nextId++);
-    out.int64(container.description.id);
-    out.int64(session.id);
-    out.int32(container.description.version);
-    out.byte(session.mode);
-    out.byte(session.commit);
-    writeOptions(out);
-    writeQuery(query);
+    // Its type and id, the container, the session, the schema's version, the session's two modes, and no options.
+    const at = out.extend(38);
+    const { view } = out;
+    view.setInt32(at, Statement.query, true);
+    setInt64(view, at + 4, session === NO_SESSION ? 0 : nextId++);
+    setInt64(view, at + 12, container.description.id);
+    setInt64(view, at + 20, session.id);
+    view.setInt32(at + 28, container.description.version, true);
+    view.setUint8(at + 32, session.mode);
+    view.setUint8(at + 33, session.commit);
+    view.setInt32(at + 34, 0);
+    // Most often every container is asked the same.
+    if (last !== undefined && isSameQuery(query, last.query)) {
+      const to = out.extend(last.to - last.from);
+      out.bytes.copyWithin(to, out.start + last.from, out.start + last.to);
+    } else {
+      const from = out.length;
+      writeQuery(query);
+      last = { query, from, to: out.length };
+    }
   }
   return out.frame();
+}
+
+function isSameQuery(a: Query, b: Query): boolean {
+  return a.text === b.text && a.limit === b.limit && a.pageRows === b.pageRows && a.resumeAt === b.resumeAt;
 }
 
 /** Gives a reader of each query's answer. */

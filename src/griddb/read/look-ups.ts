@@ -1,5 +1,5 @@
-import { branchAll } from '../../driver/branches.js';
 import type { Operation } from '../../driver/operation.js';
+import { rowsOf } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
 import type { Cell } from '../../rows/values.js';
 import type { Context } from '../context.js';
@@ -81,15 +81,19 @@ export class LookUps {
   }
 
   get(operation: Operation, container: Container, key: Cell[]): Promise<Found> {
-    return (container.isPartitioned ? this.#inTables : this.#inContainers).read(operation, { container, key });
+    return this.#mergerFor(container).read(operation, { container, key });
   }
 
   async getMany(operation: Operation, container: Container, keys: readonly Cell[][]): Promise<Found[]> {
     const found: Found[][] = [];
     for (let at = 0; at < keys.length; at += KEYS_AT_ONCE) {
-      const some = keys.slice(at, at + KEYS_AT_ONCE);
-      found.push(await branchAll(operation, some, (key, one) => this.get(one, container, key)));
+      const parts = keys.slice(at, at + KEYS_AT_ONCE).map((key) => ({ container, key }));
+      found.push(await this.#mergerFor(container).readAll(operation, parts));
     }
-    return found.flat();
+    return rowsOf(found);
+  }
+
+  #mergerFor(container: Container): Merger<LookUp, Found> {
+    return container.isPartitioned ? this.#inTables : this.#inContainers;
   }
 }

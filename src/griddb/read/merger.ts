@@ -1,5 +1,6 @@
 import type { Priority } from '../../base/options.js';
 import { detached, nextTick } from '../../base/time.js';
+import { branchAll } from '../../driver/branches.js';
 import { type CancelListener, Operation } from '../../driver/operation.js';
 
 /** How reads of one kind travel, alone and together. */
@@ -81,13 +82,35 @@ export class Merger<Part, Result> {
     });
   }
 
+  /** One caller's many reads, which need not wait for others. One failure fails them all. */
+  async readAll(operation: Operation, parts: readonly Part[]): Promise<Result[]> {
+    const kind = this.#kind;
+    const filling = new Map<unknown, number[]>();
+    const requests: number[][] = [];
+    parts.forEach((part, index) => {
+      const group = kind.groupOf(part);
+      const indexes = filling.get(group);
+      if (group !== undefined && indexes !== undefined && indexes.length < kind.most) indexes.push(index);
+      else filling.set(group, (requests[requests.length] = [index]));
+    });
+    const results: Result[] = Array.from({ length: parts.length });
+    await branchAll(operation, requests, async (indexes, request) => {
+      const some = indexes.map((index) => parts[index] as Part);
+      const merged = some.length > 1 ? await kind.many(request, some) : undefined;
+      const found = merged ?? (await branchAll(request, some, (part, one) => kind.one(one, part)));
+      indexes.forEach((index, at) => (results[index] = found[at] as Result));
+    });
+    return results;
+  }
+
   readonly #flush = (): void => {
+    const { high, normal, low } = this.#filling;
     this.#isScheduled = false;
-    for (const groups of Object.values(this.#filling)) {
-      if (groups.size === 0) continue;
-      const due = [...groups.values()];
-      groups.clear();
-      for (const members of due) this.#send(members);
+    for (const groups of [high, normal, low]) {
+      for (const [group, members] of groups) {
+        groups.delete(group);
+        this.#send(members);
+      }
     }
   };
 

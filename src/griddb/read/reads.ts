@@ -1,18 +1,20 @@
+import { branchAll } from '../../driver/branches.js';
 import type { Operation } from '../../driver/operation.js';
 import type { ReadOptions } from '../../rows/read-options.js';
+import { isMisfit } from '../../rows/schemas.js';
 import { type Cursor, type Page, rowsOf, slicesOf } from '../../rows/stream.js';
 import type { Row } from '../../rows/types.js';
 import type { Context } from '../context.js';
+import { Fault, faultOf, isStale } from '../messages/errors.js';
 import type { Container } from '../routing/container.js';
-import { type ExactSum, exactly } from './aggregates.js';
 import { picker, rowTest } from './conditions.js';
 import { LookUps } from './look-ups.js';
 import { Merger } from './merger.js';
 import { type ContainerQuery, type FirstPage, tqlQueries } from './queries.js';
+import { QueryCursor, smallQuery } from './query-cursor.js';
 import { Result } from './result.js';
 import { type Criteria, checkSearch, Search, startsAfterText } from './search.js';
 import { countRows, isArrayAt, selectRows } from './sql-search.js';
-import { Tql } from './tql.js';
 
 const CLOSE_TIMEOUT_MS = 2000;
 
@@ -29,18 +31,18 @@ export class Reads {
   }
 
   readonly get = (operation: Operation, name: string, key: unknown): Promise<Row | undefined> =>
-    this.#context.catalog.schemas.use(name, operation, (container) =>
+    this.#context.catalog.use(name, operation, (container) =>
       this.#lookUps.get(operation, container, container.layout.key(key)),
     );
 
   readonly getMany = (operation: Operation, name: string, keys: readonly unknown[]): Promise<(Row | undefined)[]> =>
-    this.#context.catalog.schemas.use(name, operation, (container) => {
+    this.#context.catalog.use(name, operation, (container) => {
       const checked = keys.map((key) => container.layout.key(key));
       return this.#lookUps.getMany(operation, container, checked);
     });
 
   search(operation: Operation, name: string, where: unknown, options: ReadOptions): Promise<Row[]> {
-    return this.#context.catalog.schemas.use(name, operation, async (container) => {
+    return this.#context.catalog.use(name, operation, async (container) => {
       const criteria = checkSearch(container.layout, where, options);
       const testsArray = criteria.conditions.some(({ index }) => isArrayAt(container, index));
       if (container.isPartitioned || (startsAfterText(container.layout, criteria) && !testsArray)) {
@@ -53,7 +55,7 @@ export class Reads {
   }
 
   count(operation: Operation, name: string, where: unknown): Promise<number> {
-    return this.#context.catalog.schemas.use(name, operation, async (container) => {
+    return this.#context.catalog.use(name, operation, async (container) => {
       const criteria = checkSearch(container.layout, where, {});
       if (container.isPartitioned) return countRows(this.#context.sqlPort, operation, container, criteria.conditions);
       const search = new Search(container.layout, criteria);
@@ -73,6 +75,42 @@ export class Reads {
     return new QueryCursor(this.#context, this.#queries, name, query);
   }
 
+  /** Each container's whole result. */
+  async queryMany(operation: Operation, names: readonly string[], query: unknown): Promise<Row[][]> {
+    const { schemas } = this.#context.catalog;
+    try {
+      const parts = names.map((name) => smallQuery(schemas.peek(name)?.schema, query));
+      if (parts.every((part) => part !== undefined)) {
+        const pages = await this.#queries.readAll(operation, parts);
+        const results = pages.map(({ rows }) => rowsOf([rows]));
+        const longer = [...pages.keys()].filter((at) => pages[at]?.rest !== undefined);
+        await branchAll(operation, longer, async (at, one) => {
+          results[at] = rowsOf([results[at] as Row[], await this.#drain(one, pages[at]?.rest as Cursor<Row>)]);
+        });
+        return results;
+      }
+    } catch (error) {
+      if (operation.done || !(isStale(error) || isMisfit(error) || faultOf(error) === Fault.outOfMemory)) throw error;
+    }
+    // A schema must be read first, or a query needs more than one plain request.
+    return branchAll(operation, names, (name, one) => this.#drain(one, this.query(name, query)));
+  }
+
+  async #drain(operation: Operation, cursor: Cursor<Row>): Promise<Row[]> {
+    const pages: Page<Row>[] = [];
+    try {
+      while (!cursor.finished) pages.push(await cursor.next(operation));
+    } finally {
+      this.#tidy(cursor);
+    }
+    return rowsOf(pages);
+  }
+
+  #tidy(cursor: Cursor<Row>): void {
+    const { background } = this.#context.router.executor;
+    if (!cursor.finished) background.run(CLOSE_TIMEOUT_MS, (task) => cursor.close(task)).catch(() => {});
+  }
+
   /** Runs a search's queries in turn, until it has enough rows. */
   async #find(operation: Operation, container: Container, search: Search, take: (rows: Row[]) => void): Promise<void> {
     for (const text of search.texts) {
@@ -86,8 +124,7 @@ export class Reads {
           page = await result.next(operation);
         }
       } finally {
-        const { background } = this.#context.router.executor;
-        if (!result.finished) background.run(CLOSE_TIMEOUT_MS, (task) => result.close(task)).catch(() => {});
+        this.#tidy(result);
       }
     }
   }
@@ -111,56 +148,5 @@ export class Reads {
       const rows = (await this.#lookUps.getMany(operation, container, keys)).filter(passes);
       if (rows.length === keys.length || keys.length < criteria.limit) return pick(rows);
     }
-  }
-}
-
-/** The result of a user's TQL. */
-class QueryCursor implements Cursor<Row> {
-  readonly #context: Context;
-  readonly #queries: Merger<ContainerQuery, FirstPage>;
-  readonly #name: string;
-  readonly #query: unknown;
-  #result: Result | undefined = undefined;
-  #hasBegun = false;
-
-  constructor(context: Context, queries: Merger<ContainerQuery, FirstPage>, name: string, query: unknown) {
-    this.#context = context;
-    this.#queries = queries;
-    this.#name = name;
-    this.#query = query;
-  }
-
-  get finished(): boolean {
-    return this.#hasBegun && (this.#result?.finished ?? true);
-  }
-
-  next(operation: Operation): Promise<Page<Row>> {
-    if (this.#hasBegun) return (this.#result as Result).next(operation);
-    const first = this.#context.catalog.schemas.use(this.#name, operation, (container) =>
-      this.#open(operation, container),
-    );
-    return first.then((page) => {
-      this.#hasBegun = true;
-      return page;
-    });
-  }
-
-  async close(operation: Operation): Promise<void> {
-    await this.#result?.close(operation);
-  }
-
-  #open(operation: Operation, container: Container): Promise<Page<Row>> {
-    container.refuseIfPartitioned('TQL');
-    const text = exactly(container, Tql.render(this.#query, container.layout));
-    this.#result = typeof text === 'string' ? new Result(this.#queries, container, text, Infinity) : undefined;
-    return this.#result?.open(operation) ?? this.#sum(operation, container, text as ExactSum);
-  }
-
-  #sum(operation: Operation, container: Container, sum: ExactSum): Promise<Row[]> {
-    const { catalog, router } = this.#context;
-    return catalog.send(operation, container, (connection) => {
-      const id = router.nextId();
-      return connection.request(id, sum.request(id), (reply) => sum.read(reply, catalog.mode), operation);
-    });
   }
 }

@@ -9,7 +9,7 @@ import type { Merger } from './merger.js';
 import type { ContainerQuery, FirstPage } from './queries.js';
 
 /** Before any row has been seen, a page's size in bytes is a guess. */
-const FIRST_PAGE_ROWS = 1000;
+export const FIRST_PAGE_ROWS = 1000;
 const FIRST_PAGE_BLOBS = 16;
 const FIRST_PAGE_BYTES = 256 * 1024;
 const EVERY_ROW = /^\s*select\s*\*\s*$/i;
@@ -26,6 +26,8 @@ export class Result implements Cursor<Row> {
   #held: HeldResult | undefined = undefined;
   #resumeAt: Uint8Array | undefined = undefined;
   #scanBytes = FIRST_PAGE_BYTES;
+  /** Its first page has come. */
+  isOpen = false;
 
   constructor(queries: Merger<ContainerQuery, FirstPage>, container: Container, text: string, limit: number) {
     this.#queries = queries;
@@ -34,9 +36,8 @@ export class Result implements Cursor<Row> {
     this.#limit = limit;
   }
 
-  /** Once it has been opened. */
   get finished(): boolean {
-    return this.#held?.finished ?? this.#resumeAt === undefined;
+    return this.isOpen && (this.#held?.finished ?? this.#resumeAt === undefined);
   }
 
   /** The first page. */
@@ -79,6 +80,7 @@ export class Result implements Cursor<Row> {
 
   #run(operation: Operation, query: Query, recover?: (error: unknown) => Promise<Page<Row>>): Promise<Page<Row>> {
     const take = ({ rows, rest, resumeAt }: FirstPage): Page<Row> => {
+      this.isOpen = true;
       this.#held = rest;
       this.#resumeAt = resumeAt;
       return rows;

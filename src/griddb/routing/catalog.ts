@@ -48,6 +48,20 @@ export class Catalog {
     this.mode = mode;
   }
 
+  /** `schemas.use`, without the async frame that each of thousands of waiting reads would keep alive. */
+  use<R>(name: string, operation: Operation, work: (container: Container) => Promise<R>): Promise<R> {
+    const { schemas } = this;
+    const [container, began] = [schemas.peek(name)?.schema, schemas.clock];
+    if (container === undefined) return schemas.use(name, operation, work);
+    const recover = (error: unknown): Promise<R> =>
+      schemas.newer(name, operation, container, error, began).then(() => schemas.use(name, operation, work));
+    try {
+      return work(container).catch(recover);
+    } catch (error) {
+      return recover(error);
+    }
+  }
+
   /** Runs `work` on a connection to the container's owner, with retries. */
   send<R>(operation: Operation, container: Container, work: (connection: Connection) => Promise<R>): Promise<R> {
     return this.#router.send(operation, container.partition, (connection) =>

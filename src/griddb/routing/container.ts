@@ -91,16 +91,17 @@ export class Container {
   readonly layout: Layout;
   readonly format: Format;
   readonly keyFormat: Format;
-  readonly readRows: BlockReader = (reply, count) => this.#shape.reader.rows(reply, count, this.layout.subject);
-  readonly readPage: BlockReader<Page<Row>> = (reply, count) =>
-    this.#shape.reader.page(reply, count, this.layout.subject);
+  readonly readRows: BlockReader = (reply, count) => this.#shape.reader.rows(reply, count, this.#subject);
+  readonly readPage: BlockReader<Page<Row>> = (reply, count) => this.#shape.reader.page(reply, count, this.#subject);
   readonly readRow = (reply: Reader): Row | undefined => readRow(reply, this.readRows);
   /** The latest era of connections in which the server confirmed it. */
   era: number;
   readonly #shape: Shape;
+  readonly #subject: string;
 
   constructor(description: Description, partition: number, era: number, mode: Int64Mode) {
     const subject = `container ${quote(description.name)}`;
+    this.#subject = subject;
     this.description = description;
     this.name = parseName(description.name);
     this.partition = partition;
