@@ -63,7 +63,7 @@ export class Sensors {
     for (const name of await this.#names(signal)) {
       await this.#grid.execute(sql`DELETE FROM ${sql.name(name)} WHERE time < ${cutOff}`, {
         signal,
-        timeoutMs: HOUR_MS,
+        timeoutMs: 600_000,
       });
     }
   }

@@ -13,7 +13,10 @@ const env = { GRIDDB_PASSWORD: LOGIN.password };
 const { recorded } = griddbTests('docs');
 
 recorded("runs the page's examples", async ({ front, sqlFront }) => {
-  const replace = { "'127.0.0.1:10001'],": `'${front.address}'], sqlPort: ${sqlFront.port},` };
+  const replace = {
+    "'127.0.0.1:10001'],": `'${front.address}'], sqlPort: ${sqlFront.port},`,
+    'new Date()': 'new Date(0)',
+  };
   const output = await runExamples(examplesIn(PAGE), { env, replace });
   expect(output.split('\n')).toEqual([
     '{ time: 2026-01-01T00:00:00.000Z, value: 0.5 }',
@@ -26,7 +29,6 @@ recorded("runs the page's examples", async ({ front, sqlFront }) => {
     '1',
     "[ { item: 'washer' } ]",
     '[ { time: 2026-01-01T00:00:00.000Z, mean: 0.5 } ]',
-    '1',
     '1',
     '39',
   ]);

@@ -6,7 +6,9 @@ import { Container } from '../../build/griddb/routing/container.js';
 import { readDescription, readNames } from '../../build/griddb/messages/containers.js';
 import { readError } from '../../build/griddb/messages/errors.js';
 import { readConnect, readLogin } from '../../build/griddb/messages/login.js';
-import { readAnswer, readFetched } from '../../build/griddb/messages/query.js';
+import { readAnswer, readFetched, readMultiQuery } from '../../build/griddb/messages/query.js';
+import { readMultiGet } from '../../build/griddb/messages/multi-get.js';
+import { readSqlReply } from '../../build/griddb/messages/sql.js';
 import { readMaster, readOwner } from '../../build/griddb/messages/routing.js';
 import { Reader } from '../../build/griddb/wire/frames.js';
 import { startProxy } from '../support/proxy.js';
@@ -65,16 +67,21 @@ function casesOf(tape) {
       get: [(reply) => container.readRow(reply)],
       query: [(reply) => readAnswer(reply, container.readRows, 'bigint')],
       fetch: [(reply) => readFetched(reply, container.readRows)],
+      multiGet: [(reply) => readMultiGet(reply, [{ container, keys: Array(2 + random.below(3)) }])],
+      multiQuery: [(reply) => readMultiQuery(reply, 3).map((one) => readAnswer(one, container.readRows, 'bigint'))],
+      sqlQuery: [(reply) => readSqlReply(reply, 'bigint')],
     };
     const body = outcome.subarray(1);
     if (outcome[0] !== 0) return [{ kind: 'error', body, decode: (reply) => readError(reply, outcome[0], 'node') }];
     if (statement === 'describe' && !body.includes('outline')) latest = describe(new Reader(body)) ?? latest;
-    if (container === undefined && ['get', 'query', 'fetch'].includes(statement)) return [];
+    if (container === undefined && ['get', 'query', 'fetch', 'multiGet', 'multiQuery'].includes(statement)) return [];
     return (decoders[statement] ?? []).map((decode) => ({ kind: statement, body, decode }));
   });
 }
 
-const tapes = { ...readRecording('login'), ...readRecording('containers'), ...readRecording('queries') };
+const tapes = Object.assign(
+  ...['login', 'containers', 'queries', 'look-ups', 'sql'].map((name) => readRecording(name)),
+);
 const byKind = new Map();
 for (const one of Object.values(tapes).flatMap(casesOf)) {
   // Replies of one length are much alike, and a few kinds would crowd out the rest.

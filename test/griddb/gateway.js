@@ -15,7 +15,7 @@ export async function startGateway(node, sqlPort, settings) {
     GRIDDB_CLUSTER: LOGIN.clusterName,
     GRIDDB_USERNAME: LOGIN.username,
     GRIDDB_PASSWORD: LOGIN.password,
-    // Nothing is too old, so the first sweep's statements are the same on any day.
+    // The tests' readings are from 1970.
     KEEP_DAYS: '100000',
     ...settings,
   };

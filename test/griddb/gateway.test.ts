@@ -17,6 +17,23 @@ function routesOf(grid) {
   };
 }
 
+// It comes first, so that the gateway's first sweep finds no sensor.
+recorded('finishes accepted requests on SIGTERM, and then exits', async ({ grid, front, sqlFront }) => {
+  const { url, child, exited } = await startGateway(front.address, sqlFront.port);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  await until(() => front.count('names') === 16);
+  const held = front.intercept('put');
+  const headers = { 'content-type': 'application/json' };
+  const answer = fetch(`${url}/sensors/last/readings`, { method: 'POST', headers, body: JSON.stringify(reading(1)) });
+  const exchange = await held;
+  child.kill('SIGTERM');
+  await until(() => fetch(`${url}/stats`).then(({ ok }) => !ok, Boolean));
+  exchange.forward();
+  expect((await answer).status).toBe(204);
+  expect(await exited).toEqual([0, null]);
+  expect(await grid.search('sensor_last', {})).toEqual([{ time: new Date(1000), value: 0.5 }]);
+});
+
 recorded('stores readings and answers range queries in order of time', async ({ grid }) => {
   const { post, get } = routesOf(grid);
   expect((await get('roof')).statusCode).toBe(404);
@@ -79,21 +96,6 @@ recorded('answers 503 with Retry-After when the pool is saturated', async ({ con
   exchange.forward();
   expect(await first).toBe(204);
   await Promise.all(others);
-});
-
-real('finishes accepted requests on SIGTERM, and then exits', async ({ grid, front, sqlFront }) => {
-  const { url, child, exited } = await startGateway(front.address, sqlFront.port);
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const held = front.intercept('put');
-  const headers = { 'content-type': 'application/json' };
-  const answer = fetch(`${url}/sensors/last/readings`, { method: 'POST', headers, body: JSON.stringify(reading(1)) });
-  const exchange = await held;
-  child.kill('SIGTERM');
-  await until(() => fetch(`${url}/stats`).then(({ ok }) => !ok, Boolean));
-  exchange.forward();
-  expect((await answer).status).toBe(204);
-  expect(await exited).toEqual([0, null]);
-  expect(await grid.search('sensor_last', {})).toEqual([{ time: new Date(1000), value: 0.5 }]);
 });
 
 real('deletes the readings that are older than KEEP_DAYS', async ({ grid, server }) => {
