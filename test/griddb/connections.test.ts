@@ -16,6 +16,8 @@ import { ITEMS, item, items } from './samples.js';
 import { LOGIN, missing } from './server.js';
 import { failure } from './stand-in.js';
 
+/** Rows with blobs are asked for one by one, so gets make the pool grow. */
+const UNMERGED = { columns: { ...ITEMS.columns, data: 'binary' } };
 const CONNECTION_LIMIT = 30;
 const { recorded, real } = griddbTests('connections', { connectionLimit: CONNECTION_LIMIT });
 
@@ -76,8 +78,7 @@ recorded(
     const node = await standIn();
     const grid = await connect({ nodes: [node.address], pool: { min: 5, max: 20, idleTimeoutMs: 300 } });
     expect(grid.stats().size).toBe(5);
-    // Rows with blobs are asked for one by one.
-    await grid.createContainer('burst', { columns: { ...ITEMS.columns, data: 'binary' } });
+    await grid.createContainer('burst', UNMERGED);
     await grid.put('burst', items(10));
     const held = [];
     node.onRequest = (exchange) => exchange.statement === 'get' && held.push(exchange);
@@ -190,13 +191,13 @@ real('gives each of 20,000 concurrent callers its own reply', async ({ connect, 
 
 real("serves everyone on the open connections at the server's limit, and names it", async ({ connect, server }) => {
   const grid = await connect({ nodes: [server.address], pool: { max: 100, concurrency: 1 } });
-  await grid.createContainer('limited', ITEMS);
+  await grid.createContainer('limited', UNMERGED);
   await grid.put('limited', item(1));
   const causes = [];
   grid.subscribe((event) => event.type === 'connectFailed' && causes.push(event.cause.message));
   let answers = 0;
   const caller = async () => {
-    for (; causes.length < 8; answers++) expect(await grid.get('limited', 1)).toEqual(item(1));
+    for (; causes.length < 8; answers++) expect(await grid.get('limited', 1)).toMatchObject(item(1));
   };
   await Promise.all(Array.from({ length: 100 }, caller));
   expect(grid.stats().size).toBeLessThanOrEqual(CONNECTION_LIMIT);

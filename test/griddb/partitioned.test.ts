@@ -133,8 +133,11 @@ recorded('follows a table that is altered or made anew', async ({ grid }) => {
   await grid.put('moving', { id: 1, v: 2.5 });
   await grid.execute('ALTER TABLE moving ADD COLUMN extra STRING');
   expect(await grid.get('moving', 1)).toEqual({ id: 1, v: 2.5, extra: null });
+  await grid.execute('ALTER TABLE moving ADD COLUMN more BOOL');
+  await grid.put('moving', { id: 2 });
+  expect(await grid.get('moving', 2)).toEqual({ id: 2, v: null, extra: null, more: null });
   await grid.execute('DROP TABLE moving');
-  await create(grid, 'moving', 'id INTEGER PRIMARY KEY, v INTEGER, extra STRING');
+  await create(grid, 'moving', 'id INTEGER PRIMARY KEY, v INTEGER, extra STRING, more BOOL');
   // SQL would store 2.
   expect(await failureOf(grid.put('moving', { id: 1, v: 2.5 }))).toMatchObject({ code: 'INVALID_VALUE' });
   expect(await grid.count('moving', {})).toBe(0);

@@ -24,6 +24,7 @@ export const Fault = {
   notResumable: 151_001,
   wrongKindOfSql: 200_024,
   noSuchColumn: 240_008,
+  wrongColumnCount: 240_014,
   tableExists: 280_003,
   noSuchTable: 280_005,
 } as const;
@@ -60,7 +61,7 @@ export function faultOf(error: unknown): number | undefined {
 /** Whether the container has changed since its schema was read. Rows in an old layout may fail to decode first. */
 export function isStale(error: unknown): boolean {
   const fault = faultOf(error);
-  if (fault === Fault.noSuchTable || fault === Fault.noSuchColumn) return true;
+  if (fault === Fault.noSuchTable || fault === Fault.noSuchColumn || fault === Fault.wrongColumnCount) return true;
   return fault === Fault.oldSchema || fault === Fault.noSuchContainer || fault === Fault.undecodable;
 }
 

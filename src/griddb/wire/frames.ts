@@ -43,6 +43,7 @@ export function protocolError(message: string): MillpondError {
 
 export const FRAMING: Framing = {
   headerBytes: HEADER_BYTES,
+  decodedAtOnce: true,
   lengthAt(bytes, start) {
     if (bytes.readInt32LE(start) !== MAGIC) throw protocolError("it is not GridDB's protocol; check the port");
     const length = bytes.readInt32LE(start + 16);
