@@ -341,6 +341,8 @@ export class TableQueue<Schema, Lane, Op> implements RowHolder {
     if (batch.wasLate) line.wasLate();
     if (--line.inFlight === 0) this.#busyLines--;
     if (line.rows.length > 0) this.#lanes.due.add(line);
-    this.#schedule();
+    // Before the callers write again, or these rows would live long enough for V8 to move them to old space.
+    this.#tidy();
+    if (this.#open > 0) this.#schedule();
   }
 }
