@@ -13,8 +13,8 @@ export interface Filter {
   readonly passes: (block: RowBlock, cell: number) => boolean;
 }
 
-const isFloat = ({ view }: RowBlock, cell: number): boolean => !Number.isNaN(view.getFloat32(cell, true));
-const isDouble = ({ view }: RowBlock, cell: number): boolean => !Number.isNaN(view.getFloat64(cell, true));
+const floatIsNumber = ({ view }: RowBlock, cell: number): boolean => !Number.isNaN(view.getFloat32(cell, true));
+const doubleIsNumber = ({ view }: RowBlock, cell: number): boolean => !Number.isNaN(view.getFloat64(cell, true));
 
 /** Kudu takes a stored NaN as equal to any number. */
 export function nanFilters(columns: readonly KuduColumn[], conditions: readonly Condition[]): Filter[] {
@@ -22,7 +22,8 @@ export function nanFilters(columns: readonly KuduColumn[], conditions: readonly 
   for (const { index, test } of conditions) {
     const { type } = columns[index] as KuduColumn;
     if ((type !== 'float' && type !== 'double') || test === 'null' || test === 'notNull') continue;
-    if (filters.at(-1)?.index !== index) filters.push({ index, passes: type === 'float' ? isFloat : isDouble });
+    if (filters.at(-1)?.index !== index)
+      filters.push({ index, passes: type === 'float' ? floatIsNumber : doubleIsNumber });
   }
   return filters;
 }

@@ -27,7 +27,7 @@ export function getManyBytes(keyCount: number): number {
 }
 
 /** One of the distinct keys that were asked for. */
-interface Wanted {
+interface WantedKey {
   readonly key: unknown;
   readonly cells: Cell[];
   /** Where it stands among the keys. */
@@ -44,20 +44,21 @@ function areNear(lower: Cell[], higher: Cell[], { layout, keyIndexes }: Table): 
 }
 
 /** Divides the keys into runs, each of which is one read. */
-function runsOf(table: Table, byKey: Map<string, Wanted>): Wanted[][] {
-  const runs: Wanted[][] = [];
+function runsOf(table: Table, byKey: Map<string, WantedKey>): WantedKey[][] {
+  const runs: WantedKey[][] = [];
   for (const text of [...byKey.keys()].sort()) {
-    const wanted = byKey.get(text) as Wanted;
+    const wanted = byKey.get(text) as WantedKey;
     const run = runs.at(-1);
-    if (run && run.length < LONGEST_RUN && areNear((run.at(-1) as Wanted).cells, wanted.cells, table)) run.push(wanted);
+    if (run && run.length < LONGEST_RUN && areNear((run.at(-1) as WantedKey).cells, wanted.cells, table))
+      run.push(wanted);
     else runs.push([wanted]);
   }
   return runs.flatMap((run) => (run.length < SHORTEST_RUN ? run.map((wanted) => [wanted]) : [run]));
 }
 
-function whereOf({ layout }: Table, run: Wanted[]): Row {
+function whereOf({ layout }: Table, run: WantedKey[]): Row {
   const names = layout.columns.slice(0, layout.keyCount).map(({ name }) => name);
-  const valuesOf = (name: string, keys: Wanted[]): unknown[] =>
+  const valuesOf = (name: string, keys: WantedKey[]): unknown[] =>
     keys.map(({ key }) => (isFields(key) ? key[name] : key));
   return Object.fromEntries(
     names.map((name) => [name, { in: valuesOf(name, name === names.at(-1) ? run : run.slice(0, 1)) }]),
@@ -72,23 +73,23 @@ async function readAll(
 ): Promise<(Row | undefined)[]> {
   const { name, layout, keyIndexes } = table;
   const textOf = (cells: Cell[]): string => keyText(layout.columns, keyIndexes, cells);
-  const byKey = new Map<string, Wanted>();
+  const byKey = new Map<string, WantedKey>();
   for (const [place, key] of keys.entries()) {
     const cells = layout.key(key);
     const text = textOf(cells);
     if (byKey.get(text)?.places.push(place) === undefined) byKey.set(text, { key, cells, places: [place] });
   }
   const found = keys.map((): Row | undefined => undefined);
-  const put = (wanted: Wanted | undefined, row: Row | undefined): void => {
+  const put = (wanted: WantedKey | undefined, row: Row | undefined): void => {
     for (const [at, place] of wanted?.places.entries() ?? []) found[place] = at === 0 ? row : snapshot(row);
   };
-  const read = async (run: Wanted[], own: Operation): Promise<void> => {
-    const [first] = run as [Wanted];
+  const read = async (run: WantedKey[], own: Operation): Promise<void> => {
+    const [first] = run as [WantedKey];
     if (run.length === 1) {
-      return put(
-        first,
-        await new Promise((resolve, reject) => new LookUp(tables, own, name, first.key, { resolve, reject }).start()),
+      const row = await new Promise<Row | undefined>((resolve, reject) =>
+        new LookUp(tables, own, name, first.key, { resolve, reject }).start(),
       );
+      return put(first, row);
     }
     const request = { where: whereOf(table, run), limit: Infinity, inKeyOrder: false };
     for (const row of await search(tables, own, name, request)) {
@@ -97,6 +98,7 @@ async function readAll(
     }
   };
   const runs = runsOf(table, byKey);
+  // Each branch takes the next run from the one queue.
   const queue = runs.values();
   await branchAll(operation, runs.slice(0, READS_AT_ONCE), async (_, own) => {
     for (const run of queue) await read(run, own);
