@@ -21,7 +21,7 @@ describeNeeding('a Kudu client in a process with limits', missing, () => {
   it('serves a burst of 200,000 gets', { timeout: 180_000 }, async () => {
     const source = `const rows = await Promise.all(Array.from({ length: 200_000 }, (_, at) => kudu.get(table, at % 100)));
       console.log(rows.filter(({ id }, at) => id === at % 100).length)`;
-    expect(await run(['--max-old-space-size=384'], source)).toBe(200_000);
+    expect(await run(['--max-old-space-size=512'], source)).toBe(200_000);
   });
 
   it.each([

@@ -121,10 +121,9 @@ describeNeeding('reading from Kudu', missing, () => {
       hash: [{ columns: ['host'], buckets: 3 }],
       range: { columns: ['day'], splits: [10, 20, 30] },
     });
-    const { kudu, sent } = await rig.tapped();
+    const { kudu, sent, warm } = await rig.tapped();
+    await warm(table);
     const asked = async (read) => {
-      await kudu.describeTable(table);
-      sent();
       await read();
       return sent();
     };

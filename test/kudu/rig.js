@@ -76,7 +76,13 @@ export function useCluster(options) {
       const sent = () => methodsIn(heard()).filter((name) => !ROUTINE.includes(name));
       // With no validation, a fault meets the next call and not a ping.
       const kudu = await connect({ ...proxied.options, pool: { validateAfterIdleMs: Infinity }, ...own });
-      return { ...proxied, proxy: proxied.serverProxies[0], heard, sent, kudu };
+      /** Opens a table, and waits out the one further look that the client takes by itself. */
+      const warm = async (table) => {
+        await kudu.describeTable(table);
+        let looks = 0;
+        await until(() => (looks += sent().filter((method) => method === 'GetTableLocations').length) >= 2);
+      };
+      return { ...proxied, proxy: proxied.serverProxies[0], heard, sent, warm, kudu };
     },
   };
   beforeAll(async () => {

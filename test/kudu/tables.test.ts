@@ -61,8 +61,8 @@ describeNeeding("Kudu's tables", missing, () => {
 
   it('names an unknown table or column and the nearest match, after one fresh look', async () => {
     await rig.kudu.createTable('metrics', SIMPLE);
-    const { kudu, sent } = await rig.tapped();
-    await kudu.get('metrics', 1);
+    const { kudu, sent, warm } = await rig.tapped();
+    await warm('metrics');
     for (const [code, words, call] of [
       ['UNKNOWN_TABLE', '"metrcs"; did you mean "metrics"', () => kudu.upsert('metrcs', { id: 1 })],
       ['UNKNOWN_TABLE', '"metrcs"; did you mean "metrics"', () => kudu.get('metrcs', 1)],
@@ -98,6 +98,7 @@ describeNeeding("Kudu's tables", missing, () => {
     expect([stale.reason.code, fine.status]).toEqual(['UNKNOWN_COLUMN', 'fulfilled']);
     await rig.alter('delete_column', table, 'words');
     await rig.alter('add_column', table, 'words', 'INT8', '--default_value=[7]');
+    await until(async () => (await kudu.get(table, 1)).words === 7);
     expect(byId(await kudu.search(table, {}))).toEqual([1, 3].map((id) => ({ id, words: 7 })));
   });
 

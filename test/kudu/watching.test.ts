@@ -64,8 +64,8 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
 
   it('cost the master no more for many calls, and hold up none while it is asked', async () => {
     const table = await rig.table();
-    const { kudu, heard, masterProxies } = await rig.tapped();
-    await kudu.insert(table, { id: 0 });
+    const { kudu, heard, warm, masterProxies } = await rig.tapped();
+    await warm(table);
     const release = holdRequests(masterProxies[0]);
     const methods = [];
     heard();
@@ -81,11 +81,10 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
 
   it('include a new range, for which open-ended reads share their questions', async () => {
     const table = await rig.table(BOUNDED, [{ id: 5 }]);
-    const { kudu, sent } = await rig.tapped();
-    await kudu.search(table, OPEN_ENDED);
-    sent();
+    const { kudu, sent, warm } = await rig.tapped();
+    await warm(table);
     expect(await Promise.all(times(200, () => kudu.count(table, OPEN_ENDED)))).toEqual(times(200, () => 1));
-    expect(sent().filter((method) => method !== 'Scan').length).toBeLessThanOrEqual(4);
+    expect(sent().filter((method) => method !== 'Scan').length).toBeLessThanOrEqual(2);
     for (const [id, read] of [
       [10, () => kudu.search(table, OPEN_ENDED)],
       [20, () => kudu.search(table, {}, { after: 0, limit: 9 })],
@@ -101,10 +100,9 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
   it('are asked about beside an open-ended search, which goes on if no master answers', async () => {
     const row = { id: 5, text: null };
     const table = await rig.table(BOUNDED, [row]);
-    const { kudu, sent, masterProxies } = await rig.tapped();
-    await kudu.get(table, 5);
+    const { kudu, sent, warm, masterProxies } = await rig.tapped();
+    await warm(table);
     const release = holdRequests(masterProxies[0]);
-    sent();
     expect(await kudu.search(table, OPEN_ENDED)).toEqual([row]);
     expect(sent()).toEqual(expect.arrayContaining(['Scan', 'GetTableLocations']));
     expect([await kudu.count(table, {}), await kudu.get(table, 15)]).toEqual([1, undefined]);
