@@ -9,6 +9,9 @@ import type { Member } from './member.js';
 
 /** How many nodes one choice compares. The next choice looks at the next ones. */
 const SAMPLE = 4;
+/** Among many nodes each look misses the processor's cache, and two choices balance nearly as well. */
+const MANY = 32;
+const SAMPLE_OF_MANY = 2;
 /** Nodes within this factor of each other count as equally fast, so that they share the load. */
 const TOLERANCE = 2;
 /** A slow node that has been passed over for this long, and this many callers, is measured again. */
@@ -109,7 +112,8 @@ export class Chooser<T> {
   #best(ring: Ring<Member<T>>, belongs: Test<T>, accepts?: Test<T>): Member<T> | undefined {
     let best: Member<T> | undefined;
     let time: number | undefined;
-    for (let left = ring.size, seen = 0; left > 0 && seen < SAMPLE; left--) {
+    const sample = ring.size < MANY ? SAMPLE : SAMPLE_OF_MANY;
+    for (let left = ring.size, seen = 0; left > 0 && seen < sample; left--) {
       const link = ring.rotate();
       const member = link.item;
       if (!belongs(member)) link.remove();

@@ -265,17 +265,17 @@ export class ClusterCore<T> extends Lender<T> implements Cluster<T>, MemberOwner
       this.members = members;
       for (const tell of this.#starts) tell();
     }
+    for (const { address, pool } of members) {
+      pool.adopt(wanted.get(address) as PoolSettings);
+      pool.maxLeases = this.maxLeasesPerNode;
+      pool.timesLeases = members.length > 1;
+    }
     for (const member of removed) void this.#letGo(member);
     this.#passOnWatch();
     for (const { address, pool, health } of members) {
       const isNew = !before.has(address);
-      pool.maxLeases = this.maxLeasesPerNode;
-      pool.timesLeases = members.length > 1;
       if (members.length === 1) health.forgive();
-      pool.reconfigure(
-        wanted.get(address) as PoolSettings,
-        hasNewHooks && !isNew ? this.#hooksFor(address) : undefined,
-      );
+      pool.reconfigure(pool.settings, hasNewHooks && !isNew ? this.#hooksFor(address) : undefined);
       if (!this.#hasWorked || !isNew) continue;
       pool.persist();
       pool.warmUp();

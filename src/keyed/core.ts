@@ -88,9 +88,10 @@ export class KeyedCore<T> extends Lender<T> implements KeyedPool<T>, EntryOwner<
     const shared = perKey(settings);
     this.#hooks = hooks ?? this.#hooks;
     this.#budget.maxTotal = settings.maxTotal;
+    Object.assign(this.settings, shared);
+    for (const pool of this.#pools) pool.adopt(shared);
     for (const { key, pool } of Array.from(this.#entries.values()))
       pool.reconfigure(shared, hooks && this.#hooksFor(key));
-    Object.assign(this.settings, shared);
     this.serve();
   }
 
@@ -124,8 +125,10 @@ export class KeyedCore<T> extends Lender<T> implements KeyedPool<T>, EntryOwner<
       pool.serve();
       throw this.refusal();
     }
-    super.enqueue(waiter);
+    pool.queue.push(waiter, waiter.request.timeoutMs ?? this.settings.acquireTimeoutMs);
     this.#countWaiting(entry);
+    // One more caller changes nothing for a key that waits for a place already.
+    if (pool.hasVacancy || (pool.hasHeadroom && entry.wanted === 0)) pool.serve();
   }
 
   protected balance(): void {

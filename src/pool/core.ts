@@ -203,20 +203,24 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
 
   /** Applies settings that have been checked. With new hooks, the present connections are retired as by `clear`. */
   reconfigure(settings: PoolSettings, hooks?: Hooks<T>): void {
-    const { min, max, autoSize, validateAfterIdleMs } = settings;
-    if (validateAfterIdleMs !== this.settings.validateAfterIdleMs)
-      for (const slot of this.#stock.slots) slot.trustedUntil = slot.provenAt + validateAfterIdleMs;
-    Object.assign(this.settings, settings);
-    this.#sizer = autoSize ? (this.#sizer ?? new AutoSize(min, max)) : undefined;
-    this.#sizer?.bound(min, max);
-    this.limit = this.#sizer?.limit ?? max;
-    this.#upkeep.due = this.#stock.size > 0;
+    this.adopt(settings);
     if (hooks !== undefined) {
       this.#hooks = hooks;
       this.#connector.startAfresh();
       this.clear();
     }
     this.#placeBusy();
+  }
+
+  /** Takes settings without acting on them. A parent does this to all its pools first, since one may set another going. */
+  adopt(settings: PoolSettings): void {
+    const { min, max, autoSize, validateAfterIdleMs } = settings;
+    for (const slot of this.#stock.slots) slot.trustedUntil = slot.provenAt + validateAfterIdleMs;
+    Object.assign(this.settings, settings);
+    this.#sizer = autoSize ? (this.#sizer ?? new AutoSize(min, max)) : undefined;
+    this.#sizer?.bound(min, max);
+    this.limit = this.#sizer?.limit ?? max;
+    this.#upkeep.due = this.#stock.size > 0;
   }
 
   clear(): void {

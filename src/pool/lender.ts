@@ -214,6 +214,7 @@ export abstract class Lender<T> {
     return new MillpondError('POOL_CLOSED', `${this.subject} is closed`, { cause });
   }
 
+  /** Whether one more caller would pass `maxWaiting`. */
   isFull(): boolean {
     const { maxWaiting, concurrency } = this.settings;
     if (maxWaiting > 0) return this.queue.size >= maxWaiting;

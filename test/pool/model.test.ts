@@ -93,7 +93,9 @@ class World {
 
   /** Connections open, being opened or being closed. A hook that has timed out no longer counts, nor does its late value. */
   places(belongs = () => true) {
-    const busy = this.gates.filter(({ kind, expires }) => kind !== 'validate' && expires > performance.now());
+    const busy = this.gates.filter(
+      ({ kind, expires }) => ['create', 'destroy'].includes(kind) && expires > performance.now(),
+    );
     return [...busy, ...this.connections.filter(({ destroyed, late }) => !destroyed && !late)].filter(belongs).length;
   }
 
@@ -104,7 +106,8 @@ class World {
     const expires = performance.now() + HOOK_TIMEOUT_MS;
     this.failed.add(node);
     return this.hook('create', node, () => {
-      if (performance.now() < expires) this.failed.delete(node);
+      const isLast = !this.gates.some((hook) => hook.kind === 'create' && hook.node === node);
+      if (isLast && performance.now() < expires) this.failed.delete(node);
       const connection = { node, evict, retire, leases: 0, destroyed: 0, late: performance.now() >= expires };
       this.connections.push(connection);
       return connection;
@@ -128,7 +131,7 @@ class World {
     this.demand(connection.leases === 0 || this.closed, 'destroyed a connection in use');
     // As a socket's close handler would.
     if (this.random() < 0.5) connection.evict();
-    return this.hook('destroy', connection.node, () => {});
+    return this.hook(connection.late ? 'destroyLate' : 'destroy', connection.node, () => {});
   }
 
   borrow() {
@@ -212,6 +215,7 @@ class World {
   }
 
   resize() {
+    if (this.closed) return;
     this.max = 1 + this.random.below(5);
     if (this.keyed) this.pool.resize({ max: this.max, maxTotal: (this.maxTotal = 1 + this.random.below(6)) });
     else this.pool.resize({ max: this.max, min: this.random.below(this.max + 1) });
