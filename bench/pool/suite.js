@@ -70,7 +70,10 @@ const SCALING_CASES = {
   },
   async 'A burst of 5,000 callers on 1,000 cold nodes, against 10'() {
     const [few, many] = await twoSizes('nodes.js', [10, 1000], { burst: 5000 });
-    return [`${figure(micros(many))} µs against ${figure(micros(few))} µs a caller`, 'about the same'];
+    return [
+      `${figure(micros(many))} µs against ${figure(micros(few))} µs a caller`,
+      verdict('within 2x', micros(many) <= 2 * micros(few)),
+    ];
   },
 };
 
