@@ -29,8 +29,9 @@ const CASES = [
   ...[1, 20].flatMap((ms) => [
     { title: `At ${ms} ms: \`get\`, 100 callers`, ms, call: 'get', callers: 100 },
     { title: `At ${ms} ms: a stream of 100,000 rows`, ms, ...STREAM },
-    { title: `At ${ms} ms: latest value of 2,000 sensors`, ms, goal: 1, ...LATEST },
   ]),
+  // At 20 ms Java would take most of a minute just to open the containers.
+  { title: 'At 1 ms: latest value of 2,000 sensors', ms: 1, goal: 1, ...LATEST },
 ];
 
 const range = (count, make) => Array.from({ length: count }, (_, at) => make(at));
