@@ -40,7 +40,8 @@ describeNeeding('writing to Kudu', missing, () => {
 
   it('makes one request for a steady upsert, and one per tablet for many callers', async () => {
     const table = await rig.table(hashed(4));
-    const { kudu, sent } = await rig.tapped();
+    const { kudu, sent, warm } = await rig.tapped();
+    await warm(table);
     await kudu.upsert(table, { id: 0 });
     sent();
     await kudu.upsert(table, { id: 0 });
