@@ -38,7 +38,10 @@ const idAt = (frame, at) => frame.subarray(at, at + (typeOf(frame) === 'connect'
 
 /** A listener for a socket's data that calls `onFrame` with each whole frame. */
 export function framesTo(onFrame) {
-  const frames = new Frames(FRAMING, (bytes, start, end) => onFrame(bytes.subarray(start, end)));
+  // Frames are kept and passed on, so their memory must not be used again.
+  const frames = new Frames({ ...FRAMING, decodedAtOnce: false }, (bytes, start, end) =>
+    onFrame(bytes.subarray(start, end)),
+  );
   return (chunk) => frames.push(chunk);
 }
 
