@@ -306,7 +306,7 @@ export class PoolCore<T> extends Lender<T> implements Pool<T> {
     slot.leases--;
     if (slot.state !== SHARED && slot.state !== FULL) return;
     if (ending === 'destroy' || ending === 'discard') slot.retiring ??= 'requested';
-    else if (ending === 'recheck' || this.settings.validateOnReturn) slot.suspect = slot.hooks.validate !== undefined;
+    else if (this.settings.validateOnReturn) slot.suspect = slot.hooks.validate !== undefined;
     if (ending === 'release') this.#upkeep.signOfLife = true;
     slot.idleSince = UNSTAMPED;
     this.#place(slot);

@@ -7,7 +7,7 @@ import { type Slot, UNSTAMPED } from './stock.js';
 import type { Lease } from './types.js';
 import type { Borrow } from './waiter.js';
 
-export type Ending = 'release' | 'destroy' | 'recheck' | 'discard';
+export type Ending = 'release' | 'destroy' | 'discard';
 
 /**
  * What one attempt says about its node. An `exception` is one that the method declares, a `failure` is a server's error
@@ -65,11 +65,6 @@ export class Loan<T> implements Lease<T> {
 
   destroy(): void {
     this.#end('destroy', this.#interruption(undefined) ?? 'failure');
-  }
-
-  /** Gives the connection back to be validated before reuse. */
-  recheck(): void {
-    this.#end('recheck', 'none');
   }
 
   /** Like `destroy`, when the node is not to blame, as after an abort. */

@@ -123,8 +123,10 @@ export async function soak(open, plan) {
   const liveTimers = countTimers();
   const measure = async () => {
     await sleep(300);
+    // Counted first, since that lets go of the timers that have fired.
+    const timers = liveTimers();
     globalThis.gc();
-    return { heap: process.memoryUsage().heapUsed, timers: liveTimers(), files: readdirSync('/dev/fd').length };
+    return { heap: process.memoryUsage().heapUsed, timers, files: readdirSync('/dev/fd').length };
   };
   const run = async (size) => {
     const scenario = await open({ callTimeoutMs: CALL_TIMEOUT_MS });
