@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { TextReader } from '../../src/rows/text-reader.js';
+import { TextReader } from '../../src/net/text-reader.js';
 import { runScript } from '../support/script.js';
 
 it('reads neighbouring texts as Node would, in any order, and refuses those that are not UTF-8', () => {

@@ -3,7 +3,7 @@ import { ByteReader } from '../../net/byte-reader.js';
 import { ByteWriter } from '../../net/byte-writer.js';
 import type { Framing } from '../../net/frames.js';
 import { getInt64, type Int64, setInt64 } from '../../rows/int64.js';
-import { TextReader } from '../../rows/text-reader.js';
+import { TextReader } from '../../net/text-reader.js';
 
 const MAGIC = 65_021_048;
 export const HEADER_BYTES = 20;

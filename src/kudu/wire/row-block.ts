@@ -1,4 +1,4 @@
-import { TextReader } from '../../rows/text-reader.js';
+import { TextReader } from '../../net/text-reader.js';
 import type { Cell } from '../../rows/values.js';
 import { badReply } from './protobuf.js';
 

@@ -1,5 +1,5 @@
 import { ByteReader } from '../../net/byte-reader.js';
-import { TextReader } from '../../rows/text-reader.js';
+import { TextReader } from '../../net/text-reader.js';
 import { MAX_DEPTH } from './kinds.js';
 import { Unrepresentable } from './mismatch.js';
 import { type Source, Walk } from './walk.js';
