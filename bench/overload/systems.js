@@ -13,7 +13,8 @@ import { startProxy } from '../../test/support/proxy.js';
 import { Lab, missing as missingThrift, startServer } from '../../test/thrift/servers.js';
 
 export const DEADLINE_MS = 1000;
-const STORED_ROWS = 100_000;
+/** Enough that a search costs its server about 5 ms, and far more than it costs the client on the same cores. */
+const STORED_ROWS = { kudu: 400_000, griddb: 100_000 };
 const LINK_BYTES_PER_MS = 10_000;
 const TEXT = 'x'.repeat(20_000);
 
@@ -112,7 +113,7 @@ async function filled(name, count) {
 
 /** Each search makes the server read every row. The stores have no other client for Node that does not block. */
 async function searches(name) {
-  const { connect, stop } = await filled(name, STORED_ROWS);
+  const { connect, stop } = await filled(name, STORED_ROWS[name]);
   const search = (store, options) => store.search('things', { text: 'text 5' }, options);
   return {
     async ours() {
