@@ -52,7 +52,8 @@ describeNeeding("another client's changes to a Kudu table", missing, () => {
     useFakeClock();
     const kudu = await rig.connect();
     await kudu.insert(table, { id: 1 });
-    for (let seconds = 0; what.includes('pause') && seconds < 8; seconds++) {
+    // Long enough even if the fake clock outruns a check, which then has to time out first.
+    for (let seconds = 0; what.includes('pause') && seconds < 15; seconds++) {
       await vi.advanceTimersByTimeAsync(1000);
       await until(() => kudu.stats().leases === 0);
     }
