@@ -18,7 +18,7 @@ const GOALS = [
   ...TRANSPORTS.flatMap((transport) =>
     [1, 100, 1000].map((callers) => ({
       title: `Small calls, ${transport}, ${callersText(callers)}`,
-      goal: callers === 1 ? 1.2 : 2,
+      goal: { 1: 1.2, 100: 3, 1000: 2 }[callers],
       work: { call: 'add', transport, callers },
     })),
   ),
