@@ -1,6 +1,7 @@
 import type { Lane, Timed } from '../base/deadlines.js';
 import { MillpondError } from '../base/errors.js';
 import { now } from '../base/time.js';
+import { withMayHaveRun } from './errors.js';
 import { Operation } from './operation.js';
 import { DeclaredException } from './outcome.js';
 
@@ -122,10 +123,7 @@ export class Call<R = unknown> extends Operation implements Timed {
   reject(given: unknown): void {
     if (given instanceof DeclaredException) return this.end(given.value, { code: 'EXCEPTION', errorType: given.type });
     // The last attempt may have been refused outright, but an earlier one was not.
-    const understated = this.inDoubt && given instanceof MillpondError && !given.mayHaveRun;
-    const error = understated
-      ? new MillpondError(given.code, given.message, { ...(given as object), cause: given.cause, mayHaveRun: true })
-      : given;
+    const error = this.inDoubt ? withMayHaveRun(given, true) : given;
     this.end(error, { code: codeOf(error), error });
   }
 

@@ -7,8 +7,13 @@ export function plainCause(error: unknown): unknown {
   return causes.find((cause) => cause instanceof MillpondError && isPermanent(cause)) ?? error;
 }
 
+/** The error, or a copy of it if it says otherwise about whether its call may have run. */
+export function withMayHaveRun(error: unknown, mayHaveRun: boolean): unknown {
+  if (!(error instanceof MillpondError) || error.mayHaveRun === mayHaveRun) return error;
+  return new MillpondError(error.code, error.message, { ...(error as object), cause: error.cause, mayHaveRun });
+}
+
 /** The error as it concerns a call that only waited for the request that failed. */
 export function notRun(error: unknown): unknown {
-  if (!(error instanceof MillpondError && error.mayHaveRun)) return error;
-  return new MillpondError(error.code, error.message, { ...(error as object), cause: error.cause, mayHaveRun: false });
+  return withMayHaveRun(error, false);
 }
