@@ -1,10 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { scratchFolder } from '../support/common.js';
 import { examplesIn } from '../support/docs.js';
-import { ROOT } from '../support/script.js';
+import { complaintsOf, newProject } from '../support/type-check.js';
 
 const USES = `
 import { Readable } from 'node:stream';
@@ -55,14 +53,9 @@ await grid.put('items', { sizes: [] });
 await grid.put('items', { name: 'a' }, { ignore: true });
 `;
 
-it('takes every input that the docs list, and no half of a key', () => {
-  const folder = scratchFolder();
-  mkdirSync(join(folder, 'node_modules'));
-  symlinkSync(ROOT, join(folder, 'node_modules/millpond'));
-  symlinkSync(join(ROOT, 'node_modules/@types'), join(folder, 'node_modules/@types'));
-  writeFileSync(join(folder, 'uses.mts'), USES);
-  writeFileSync(join(folder, 'page.mts'), examplesIn('docs/writes.md', 'ts')[0]);
-  const flags = '--noEmit --strict --skipLibCheck --module nodenext --types node uses.mts page.mts'.split(' ');
-  const { stdout, status } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), flags, { cwd: folder, encoding: 'utf8' });
-  expect([stdout, status]).toEqual(['', 0]);
+it('takes every input that the docs list, and no half of a key', async () => {
+  const project = newProject();
+  writeFileSync(join(project, 'uses.mts'), USES);
+  writeFileSync(join(project, 'page.mts'), examplesIn('docs/writes.md', 'ts')[0]);
+  expect(await complaintsOf(project, ['uses.mts', 'page.mts'], { noUncheckedIndexedAccess: false })).toBe('');
 });

@@ -6,7 +6,7 @@ import { millpond } from '../cli/run.js';
 import { examplesIn, runExamples } from '../support/docs.js';
 import { serve } from './rig.js';
 import { here } from './toolchain.js';
-import { newProject } from './type-check.js';
+import { newProject } from '../support/type-check.js';
 
 const [loading, generated, values, calls, compiled] = examplesIn('docs/thrift.md');
 

@@ -10,7 +10,7 @@ import { CORPUS, missingCorpus } from './corpus.js';
 import { saved } from './idl-text.js';
 import { serve } from './rig.js';
 import { here } from './toolchain.js';
-import { complaintsOf, newProject } from './type-check.js';
+import { complaintsOf, newProject } from '../support/type-check.js';
 
 const LANGUAGE = here('idl/language.thrift');
 const STRICTEST = {

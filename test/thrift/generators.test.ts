@@ -7,7 +7,7 @@ import { describeNeeding } from '../support/needs.js';
 import { ROOT, runScript } from '../support/script.js';
 import { missing, startServer } from './servers.js';
 import { COMPILERS, generate, here } from './toolchain.js';
-import { complaintsOf, newProject } from './type-check.js';
+import { complaintsOf, newProject } from '../support/type-check.js';
 
 let server;
 beforeAll(async () => (server = await startServer({ name: 'lab' })));

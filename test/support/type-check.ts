@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { scratchFolder } from '../support/common.js';
-import { ROOT } from '../support/script.js';
+import { scratchFolder } from './common.js';
+import { ROOT } from './script.js';
 
 /** A user's project, with the built package installed. */
 export function newProject() {
